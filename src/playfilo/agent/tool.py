@@ -1,0 +1,65 @@
+"""The tool protocol."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from playfilo.errors import PlayfiloError
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Content, Text, ToolSpec
+
+
+class ToolError(PlayfiloError):
+    """Raised by a tool to tell the model what went wrong and what to try."""
+
+
+@dataclass(frozen=True)
+class Jump:
+    """What `tobe` asks the loop to do once its batch is finished."""
+
+    target: str
+    """A node id."""
+    note: str
+    restore_files: bool = False
+    keep_user_messages: bool = True
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    content: tuple[Content, ...]
+    details: Any = None
+    """JSON for the user's eyes; never sent to the model."""
+    is_error: bool = False
+    _jump: Jump | None = None
+
+    @classmethod
+    def of(cls, text: str, details: Any = None, *, is_error: bool = False) -> "ToolResult":
+        return cls((Text(text),), details, is_error)
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    cwd: Path
+    output_folder: Path
+    """Where to keep output that is too long for the model. It may not exist yet."""
+    environ: Mapping[str, str]
+    progress: Callable[[str], None] = lambda text: None
+    """Shows the user the next piece of output. If the call is aborted, its result ends with these pieces."""
+    secrets: Collection[str] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: JsonObject
+    """A JSON Schema. Arguments are checked against it before `run` sees them."""
+    run: Callable[[JsonObject, ToolContext], Awaitable[ToolResult | str]]
+    """An abort cancels it."""
+    writes: bool = True
+    """Whether it may change files. Calls that cannot run side by side, and need no snapshot."""
+
+    @property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.parameters)

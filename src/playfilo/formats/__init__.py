@@ -1,0 +1,1 @@
+"""Session files of Pi, Claude Code and Codex."""

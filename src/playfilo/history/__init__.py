@@ -1,0 +1,1 @@
+"""Entries, messages, node ids and context. Pure: no I/O."""

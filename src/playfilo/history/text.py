@@ -1,0 +1,29 @@
+"""Bounding text, and keeping it text on a terminal."""
+
+import re
+
+from playfilo.history.jsontext import well_formed
+
+# Controls but tab and newline, and the bidirectional overrides that can disguise a command.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """The text with escape sequences spelled out, so that a terminal shows them instead of obeying."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit and len(text) <= limit * 8 else line[: max(limit - 1, 0)] + "…"
+
+
+def clip_middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[len(text) - half :]}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

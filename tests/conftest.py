@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# Everything else goes, so that no test can see a real key, base URL, proxy or agent history.
+_KEPT = ("PATH", "CI", "TMPDIR", "LD_LIBRARY_PATH", "PYTEST_", "PLAYFILO_TEST_")
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path_factory, monkeypatch):
+    for name in list(os.environ):
+        if not name.startswith(_KEPT):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+
+
+@pytest.fixture
+def home(scratch_environment):
+    """Playfilo's default home under the scratch `HOME`. It does not exist yet."""
+    return Path.home() / ".playfilo"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty folder, which is also the working folder."""
+    folder = (tmp_path / "project").resolve()
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
