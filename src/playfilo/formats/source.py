@@ -1,0 +1,26 @@
+"""What every reader makes of a session file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from playfilo.errors import PlayfiloError
+from playfilo.history.jsontext import JsonObject
+
+Report = Callable[[str], None]
+"""Told of each line that was passed over, by file and number."""
+
+
+class NotASession(PlayfiloError):
+    pass
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    origin: str
+    """`playfilo`, `pi`, `claude-code` or `codex`."""
+    header: JsonObject
+    """Pi's version 3 header, with a text `id`. Ours has the key `playfilo`."""
+    entries: Iterator[JsonObject]
+    """Pi's version 3 entries, parents first and the leaf last. Each has a text `type`, `id` and `timestamp`."""
