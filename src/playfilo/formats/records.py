@@ -1,0 +1,95 @@
+"""The JSON records of a session file, streamed, and what every reader must supply for them: ids and times."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from json import JSONDecodeError
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from playfilo.formats.source import NotASession, Report
+from playfilo.history.jsontext import JsonObject, dumps, loads
+
+MAX_LINE_BYTES = 64 * 2**20
+EPOCH = "1970-01-01T00:00:00.000Z"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    data: JsonObject
+    position: int
+    """Among the lines that are not blank. Damaged ones count, so that mending one changes no other id."""
+    time: str
+    """Its own if that is usable, else its predecessor's."""
+
+    @property
+    def made_id(self) -> str:
+        return sha256(f"{self.position}:{dumps(self.data)}".encode()).hexdigest()[:16]
+
+
+def read_records(path: Path, report: Report) -> Iterator[Record]:
+    position, time = 0, EPOCH
+    for number, line in enumerate(_lines(path), 1):
+        if line is not None and (not line or line.isspace()):
+            continue
+        position += 1
+        try:
+            data = _parse(line)
+        except ValueError as error:
+            report(f"{path}:{number}: {error}")
+            continue
+        if is_time(data.get("timestamp")):
+            time = data["timestamp"]
+        yield Record(data, position, time)
+
+
+def is_time(value: Any) -> bool:
+    try:
+        datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def text_at(data: JsonObject, key: str) -> str | None:
+    value = data.get(key)
+    return value if isinstance(value, str) and value else None
+
+
+def object_at(data: JsonObject, key: str) -> JsonObject:
+    value = data.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _lines(path: Path) -> Iterator[bytes | None]:
+    """`None` stands for a line past the limit."""
+    try:
+        with path.open("rb") as file:
+            while line := file.readline(MAX_LINE_BYTES):
+                if len(line) < MAX_LINE_BYTES or line.endswith(b"\n"):
+                    yield line.removeprefix(BOM_UTF8)
+                else:
+                    _skip_line(file)
+                    yield None
+    except OSError as error:
+        raise NotASession(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _skip_line(file: BinaryIO) -> None:
+    while (piece := file.readline(2**20)) and not piece.endswith(b"\n"):
+        pass
+
+
+def _parse(line: bytes | None) -> JsonObject:
+    if line is None:
+        raise ValueError(f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
+    try:
+        data = loads(line.decode())
+    except (UnicodeDecodeError, JSONDecodeError) as error:
+        cause = "is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else "is not valid JSON"
+        raise ValueError(f"the line {cause}" + ("" if line.endswith(b"\n") else ", and may be cut off")) from None
+    if not isinstance(data, dict):
+        raise ValueError("the line is not a JSON object")
+    return data
