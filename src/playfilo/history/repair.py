@@ -1,0 +1,168 @@
+"""Store raw, repair when sending: any history becomes a request that every provider accepts."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from playfilo.history.images import acceptable
+from playfilo.history.jsontext import dumps, well_formed
+from playfilo.history.masks import MASK, map_strings
+from playfilo.history.messages import (
+    AssistantMessage,
+    Binding,
+    Content,
+    Image,
+    Message,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+)
+
+INTERRUPTED = (
+    "Interrupted, outcome unknown: this call may have run in full, in part or not at all. Check before repeating it."
+)
+
+_UNSAFE = re.compile(r"[^a-zA-Z0-9_-]")
+_MAX_NAME = 64
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The model that will read a request, and the blob ids of that request's system prompt and tool set."""
+
+    provider: str
+    api: str
+    model: str
+    system_prompt: str
+    tools: str
+    images: bool = True
+
+
+def repair(messages: Iterable[Message], audience: Audience) -> tuple[list[Message], Binding]:
+    """The messages to send, and the binding to record in the reply."""
+    sendable = list(_paired(_cleaned(messages, audience), 64 if audience.api == "openai-responses" else 40))
+    if not sendable or isinstance(sendable[0], AssistantMessage):
+        sendable.insert(0, UserMessage((Text("(The start of this conversation is not available.)"),)))
+    if isinstance(sendable[-1], AssistantMessage):
+        sendable.append(UserMessage((Text("Continue."),)))
+
+    # A signature covers all that came before it, and only the oldest reasoning may be left out. So it is withheld up
+    # to the last reply whose surroundings changed, be it by another model or prompt, a compaction, an edit or a mask.
+    history, withheld = sha256(), 0
+    for index, message in enumerate(sendable):
+        if isinstance(message, AssistantMessage) and not _is_intact(message, audience, history.hexdigest()[:16]):
+            withheld = index + 1
+        history.update(_visible(message).encode())
+    sendable[:withheld] = map(_without_reasoning, sendable[:withheld])
+    return sendable, Binding(audience.system_prompt, audience.tools, history.hexdigest()[:16])
+
+
+def _cleaned(messages: Iterable[Message], audience: Audience) -> Iterator[Message]:
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            parts = tuple(filter(None, map(_clean_reply_part, message.content)))
+            if not message.failed and any(not isinstance(part, Thinking) for part in parts):
+                yield message if parts == message.content else replace(message, content=parts)
+            continue
+        content = tuple(filter(None, [_clean_content(part, audience) for part in message.content]))
+        if content or isinstance(message, ToolResultMessage):
+            content = content or (Text("(no output)"),)
+            yield message if content == message.content else replace(message, content=content)
+
+
+def _clean_content(part: Content, audience: Audience) -> Content | None:
+    if isinstance(part, Text):
+        return _clean_text(part)
+    if not audience.images:
+        return Text("(An image was left out: this model reads none.)")
+    return acceptable(part) or Text("(An image was left out: it is damaged or too large.)")
+
+
+def _clean_reply_part(part: Text | Thinking | ToolCall) -> Text | Thinking | ToolCall | None:
+    if isinstance(part, Text):
+        return _clean_text(part)
+    if isinstance(part, Thinking):
+        return part
+    name = _UNSAFE.sub("_", part.name)[:_MAX_NAME] or "unnamed"
+    return ToolCall(part.id, name, map_strings(part.arguments, well_formed), part.signature)
+
+
+def _clean_text(part: Text) -> Text | None:
+    if not part.text or part.text.isspace():
+        return None
+    return part if (text := well_formed(part.text)) is part.text else replace(part, text=text)
+
+
+def _paired(messages: Iterable[Message], max_id: int) -> Iterator[Message]:
+    """Each call gets a safe, unique id and one result, straight after its reply and in the order of the calls."""
+    used: set[str] = set()
+    for reply, following in _by_reply(messages):
+        if reply:
+            parts, answers = list(reply.content), []
+            results = [message for message in following if isinstance(message, ToolResultMessage)]
+            for index, call in enumerate(parts):
+                if isinstance(call, ToolCall):
+                    call_id = _fresh_id(call.id, used, max_id)
+                    parts[index] = call if call_id == call.id else replace(call, id=call_id)
+                    answers.append(_take_result(results, call, call_id))
+            yield replace(reply, content=tuple(parts)) if answers else reply
+            yield from answers
+        yield from (message for message in following if isinstance(message, UserMessage))
+
+
+def _by_reply(messages: Iterable[Message]) -> list[tuple[AssistantMessage | None, list[Message]]]:
+    groups: list[tuple[AssistantMessage | None, list[Message]]] = [(None, [])]
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            groups.append((message, []))
+        else:
+            groups[-1][1].append(message)
+    return groups
+
+
+def _take_result(results: list[ToolResultMessage], call: ToolCall, call_id: str) -> ToolResultMessage:
+    for index, result in enumerate(results):
+        if result.call_id == call.id:
+            del results[index]
+            return ToolResultMessage(call_id, call.name, result.content, result.is_error)
+    return ToolResultMessage(call_id, call.name, (Text(INTERRUPTED),), is_error=True)
+
+
+def _fresh_id(call_id: str, used: set[str], max_id: int) -> str:
+    # Derived from earlier messages alone, so that every request agrees and the prompt cache holds.
+    while not 0 < len(call_id) <= max_id or _UNSAFE.search(call_id) or call_id in used:
+        call_id = "call_" + sha256(dumps([call_id, len(used)]).encode()).hexdigest()[:24]
+    used.add(call_id)
+    return call_id
+
+
+def _is_intact(reply: AssistantMessage, audience: Audience, history: str) -> bool:
+    reasoning = [(part.text if isinstance(part, Thinking) else "") + (part.signature or "") for part in reply.content]
+    return (
+        (reply.provider, reply.api, reply.model) == (audience.provider, audience.api, audience.model)
+        and reply.made_with == Binding(audience.system_prompt, audience.tools, history)
+        and all(MASK not in text and well_formed(text) is text for text in reasoning)
+    )
+
+
+def _visible(message: Message) -> str:
+    pieces = [type(message).__name__]
+    for part in message.content:
+        if isinstance(part, Text):
+            pieces.append(part.text)
+        elif isinstance(part, Image):
+            pieces.append(part.data)
+        elif isinstance(part, ToolCall):
+            pieces += [part.id, part.name, dumps(part.arguments)]
+    return "\0".join(pieces)
+
+
+def _without_reasoning(message: Message) -> Message:
+    if not isinstance(message, AssistantMessage):
+        return message
+    visible = [part for part in message.content if not isinstance(part, Thinking)]
+    parts = tuple([replace(part, signature=None) if part.signature else part for part in visible])
+    return message if parts == message.content else replace(message, content=parts)

@@ -1,0 +1,40 @@
+"""How full a context is."""
+
+from collections.abc import Sequence
+
+from playfilo.history.context import context
+from playfilo.history.jsontext import dumps
+from playfilo.history.messages import AssistantMessage, Image, Message, ToolCall
+from playfilo.history.nodes import Node
+
+BYTES_PER_TOKEN = 4
+_PER_IMAGE = 1500
+_PER_MESSAGE = 4
+
+
+def text_tokens(text: str) -> int:
+    return len(text if text.isascii() else text.encode(errors="replace")) // BYTES_PER_TOKEN
+
+
+def message_tokens(message: Message) -> int:
+    if isinstance(message, AssistantMessage) and message.failed:
+        return 0
+    return _PER_MESSAGE + sum(
+        _PER_IMAGE
+        if isinstance(part, Image)
+        else text_tokens(part.name + dumps(part.arguments) if isinstance(part, ToolCall) else part.text)
+        for part in message.content
+    )
+
+
+def context_tokens(path: Sequence[Node], overhead: int = 0) -> int:
+    """The provider's last count plus an estimate of what followed, or an estimate of it all plus `overhead`."""
+    estimate = 0
+    for node in reversed(path):
+        message = node.message
+        if node.kind in ("compaction", "context_edit"):  # Earlier counts are of a context that is gone.
+            break
+        if isinstance(message, AssistantMessage) and message.usage and not message.failed:
+            return message.usage.tokens + estimate
+        estimate += message_tokens(message) if message else 0
+    return overhead + sum(message_tokens(shown.message) for shown in context(path))
