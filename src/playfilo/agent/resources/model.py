@@ -1,0 +1,81 @@
+"""What was found, and the text that it adds to prompts."""
+
+import html
+from dataclasses import dataclass
+from pathlib import Path
+
+from playfilo.agent.resources.arguments import split_arguments, substitute
+
+_INSTRUCTIONS = (
+    "# Instructions from the user and the project\n\n"
+    "Follow these files. They go from general to specific, so where two disagree the later one holds."
+)
+_SKILLS = (
+    "# Skills\n\n"
+    "Each skill is a file of instructions for one kind of work. When a task fits a description, read that file before "
+    "you start. Paths in it start from the file's own folder."
+)
+
+
+@dataclass(frozen=True)
+class Instructions:
+    path: Path
+    text: str
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    path: Path
+    body: str
+    listed: bool = True
+    """Whether the model is told of it. The user can call it either way."""
+
+    def tagged(self, content: str) -> str:
+        # Pi's clients fold a message of this shape.
+        return f'<skill name="{html.escape(self.name)}" location="{_attribute(self.path)}">\n{content}\n</skill>'
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    description: str
+    path: Path
+    body: str
+    argument_hint: str = ""
+
+
+@dataclass(frozen=True)
+class Resources:
+    instructions: tuple[Instructions, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    templates: tuple[Template, ...] = ()
+    problems: tuple[str, ...] = ()
+    """One line for each file that was skipped, with the cause."""
+
+    def prompt_section(self) -> str:
+        """For the system prompt. Empty if there is nothing to say."""
+        files = [f'<file name="{_attribute(item.path)}">\n{item.text}\n</file>' for item in self.instructions]
+        skills = [skill.tagged(html.escape(skill.description, quote=False)) for skill in self.skills if skill.listed]
+        sections = ((_INSTRUCTIONS, files), (_SKILLS, skills))
+        return "\n\n".join(block for heading, blocks in sections if blocks for block in (heading, *blocks))
+
+    def expand(self, text: str) -> str:
+        """What `/template arguments` or `/skill:name request` stands for. Any other text comes back as it is."""
+        if not text.startswith("/"):
+            return text
+        command, *others = text.split(maxsplit=1)
+        rest = "".join(others).rstrip()
+        for skill in self.skills:
+            if command.lower() == f"/skill:{skill.name.lower()}":
+                block = skill.tagged(f"Paths in this skill start from {skill.path.parent}.\n\n{skill.body}")
+                return f"{block}\n\n{rest}" if rest else block
+        for template in self.templates:
+            if command.lower() == f"/{template.name.lower()}":
+                return substitute(template.body, split_arguments(rest), rest)
+        return text
+
+
+def _attribute(path: Path) -> str:
+    return str(path).replace('"', "&quot;")

@@ -1,0 +1,118 @@
+"""The `edit` tool."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.history.jsontext import JsonObject, well_formed
+from playfilo.history.text import count
+from playfilo.tools.files import BOM, PATH_PARAMETER, locate
+from playfilo.tools.matching import Place, find
+from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
+
+MAX_EDITS = 200
+
+
+@dataclass(frozen=True)
+class _Edit:
+    label: str
+    old: str
+    new: str
+
+
+def _edits_in(arguments: JsonObject) -> list[_Edit]:
+    given = {f"edits[{index}].oldText": edit for index, edit in enumerate(arguments.get("edits") or [])}
+    # The older form, which a model picks up from imported sessions.
+    if arguments.get("oldText") and "newText" in arguments:
+        given["oldText"] = arguments
+    if not 0 < len(given) <= MAX_EDITS:
+        raise ToolError(f'Give from 1 to {MAX_EDITS} changes, as "edits": [{{"oldText": "…", "newText": "…"}}].')
+    return [
+        _Edit(label, *(well_formed(edit[key]).replace("\r\n", "\n") for key in ("oldText", "newText")))
+        for label, edit in given.items()
+    ]
+
+
+def _place_all(name: str, text: str, edits: list[_Edit]) -> list[tuple[Place, _Edit]]:
+    """In the file's order. Reports the faults together, so that one more call can mend them."""
+    placed, faults = [], []
+    for edit in edits:
+        try:
+            if not edit.old:
+                raise ToolError("is empty. To insert, quote a neighbouring line and repeat it in newText.")
+            placed.append((find(text, edit.old), edit))
+        except ToolError as error:
+            faults.append(f"{edit.label} {error}")
+            if len(faults) == 5:
+                break
+    placed.sort(key=lambda pair: pair[0].start)
+    for (first, one), (second, other) in pairwise(placed):
+        if second.start < first.end:
+            faults.append(f"{one.label} and {other.label} overlap at line {second.line}. Make them one edit.")
+    if faults:
+        raise ToolError("\n\n".join([f"Nothing was changed in {name}.", *faults]))
+    return placed
+
+
+def _apply(text: str, placed: list[tuple[Place, _Edit]]) -> str:
+    pieces, done = [], 0
+    for place, edit in placed:
+        whole_lines = text[place.start : text.find("\n", place.end - 1) + 1] or text
+        replacement = in_style_of(text[place.start : place.end], edit.old, edit.new, newline_of(whole_lines))
+        pieces += [text[done : place.start], replacement]
+        done = place.end
+    return "".join(pieces) + text[done:]
+
+
+def _edit(name: str, path: Path, edits: list[_Edit]) -> ToolResult:
+    before = load(path)
+    bom = BOM if before.startswith(BOM) else ""
+    text = before.removeprefix(BOM)
+    placed = _place_all(name, text, edits)
+    after = bom + _apply(text, placed)
+    if after == before:
+        raise ToolError(f"Nothing was changed in {name}: it already reads as newText does.")
+    save(path, before, after)
+    lines = ", ".join(str(place.line) for place, _ in placed)
+    report = f"Made {count(len(placed), 'edit')} in {name}, at line{'s' * (len(placed) > 1)} {lines}."
+    if not all(place.exact for place, _ in placed):
+        report += " The file's quotes, dashes or spaces differed a little from oldText."
+    diff = diff_for_user(name, before, after)
+    # Pi's clients look for the unified form under `patch`.
+    return ToolResult.of(report, {"diff": diff, "patch": diff, "firstChangedLine": placed[0][0].line})
+
+
+async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
+    path = locate(arguments["path"], context.cwd, context.environ)
+    return await to_the_end(lambda: _edit(arguments["path"], path, _edits_in(arguments)))
+
+
+EDIT = Tool(
+    "edit",
+    "Replace passages of an existing file. Copy each oldText from the file, indentation included, and make it just "
+    "long enough to occur only once. Put all your changes to a file in one call: each is looked up in the file as it "
+    "was before the call, they must not overlap, and either all are made or none. Line endings are taken care of.",
+    {
+        "type": "object",
+        "properties": {
+            "path": PATH_PARAMETER,
+            "edits": {
+                "type": "array",
+                "description": "The changes, in any order.",
+                "items": {
+                    "type": "object",
+                    "properties": {
+                        "oldText": {"type": "string", "description": "The passage as it is now."},
+                        "newText": {"type": "string", "description": "What takes its place. Empty to delete it."},
+                    },
+                    "required": ["oldText", "newText"],
+                },
+            },
+            "oldText": {"type": "string", "description": "With newText, a short form for a single change."},
+            "newText": {"type": "string"},
+        },
+        "required": ["path"],
+    },
+    _run,
+)

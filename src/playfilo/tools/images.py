@@ -1,0 +1,90 @@
+"""Images in a form that every provider takes."""
+
+import base64
+import io
+from typing import TYPE_CHECKING, BinaryIO
+
+from playfilo.agent.tool import ToolError
+from playfilo.history.messages import Image
+from playfilo.tools.files import MB, size_of
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
+# Anthropic is the strictest: 2,000 pixels a side once a request has many images, and 5 MB of base64.
+MAX_SIDE = 2000
+MAX_SENT_BYTES = 3 * MB
+MAX_PIXELS = 80_000_000
+
+_SENT_FORMATS = ("PNG", "JPEG", "WEBP")
+_READ_FORMATS = (*_SENT_FORMATS, "GIF", "BMP", "TIFF")
+
+
+def load_image(file: BinaryIO) -> tuple[Image, str] | None:
+    """The image and a line that describes it, or `None` if the file is no image."""
+    from PIL import Image as pillow
+
+    too_large = ToolError(f"{file.name} has more than the limit of {MAX_PIXELS:,} pixels. Crop or scale it first.")
+    try:
+        with pillow.open(file, formats=_READ_FORMATS) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                raise too_large
+            return _prepare(picture, file)
+    except pillow.UnidentifiedImageError:
+        return None
+    except pillow.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise ToolError(f"{file.name} is a damaged image: {error}.") from None
+
+
+def _prepare(picture: "Picture", file: BinaryIO) -> tuple[Image, str]:
+    from PIL import ExifTags, ImageOps
+
+    kind = picture.format or ""
+    as_it_is = (
+        kind in _SENT_FORMATS
+        and max(picture.size) <= MAX_SIDE
+        and size_of(file) <= MAX_SENT_BYTES
+        and picture.mode != "CMYK"
+        and picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        and not getattr(picture, "is_animated", False)
+    )
+    # Decodes all of it. A damaged image in the history would make the provider refuse every later request.
+    ImageOps.exif_transpose(picture, in_place=True)
+    note = f"{kind} image, {picture.width}×{picture.height}"
+    if as_it_is:
+        file.seek(0)
+        data = file.read()
+    else:
+        small = _shrunk(picture)
+        kind, data = _compressed(small, lossless=kind not in ("JPEG", "MPO"))
+        if small.size != picture.size:
+            note += f", scaled to {small.width}×{small.height}"
+    return Image(base64.b64encode(data).decode(), f"image/{kind.lower()}"), note
+
+
+def _shrunk(picture: "Picture") -> "Picture":
+    if picture.mode == "I;16":  # Converting would clip, not scale, and leave a white picture.
+        picture = picture.point(lambda value: value / 257)
+    small = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    small.thumbnail((MAX_SIDE, MAX_SIDE))
+    return small
+
+
+def _compressed(picture: "Picture", *, lossless: bool) -> tuple[str, bytes]:
+    from PIL import Image as pillow
+
+    if lossless and len(data := _saved(picture, "PNG")) <= MAX_SENT_BYTES:
+        return "PNG", data
+    opaque = pillow.new("RGB", picture.size, "white")
+    opaque.paste(picture, mask=picture if picture.mode == "RGBA" else None)
+    data = _saved(opaque, "JPEG", quality=85)
+    # At the lower quality even pure noise fits.
+    return "JPEG", data if len(data) <= MAX_SENT_BYTES else _saved(opaque, "JPEG", quality=50)
+
+
+def _saved(picture: "Picture", kind: str, **options: int) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, kind, **options)
+    return buffer.getvalue()

@@ -1,0 +1,103 @@
+"""Finding the text that an edit quotes, or saying why it cannot be found."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+from heapq import nlargest
+from itertools import islice
+
+from playfilo.agent.tool import ToolError
+from playfilo.history.masks import MASK
+from playfilo.history.text import clip_middle
+from playfilo.tools.files import as_shown
+
+# What models type in place of characters that they fail to reproduce.
+_LOOK_ALIKES = {
+    ord(fancy): plain
+    for plain, group in {"'": "‘’", '"': "“”", "-": "‐‑‒–—−", " ": "\u00a0\u2009\u202f\u3000"}.items()
+    for fancy in group
+}
+_MAX_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Place:
+    start: int
+    end: int
+    line: int
+    exact: bool
+
+
+def find(text: str, quote: str) -> Place:
+    """The one place where `text` has `quote`. Line endings never matter; look-alikes only if nothing else matches."""
+    views: list[Callable[[str], str]] = [as_shown, _loosely] if quote.strip() else [as_shown]
+    for view in views:
+        viewed, needle = view(text), view(quote)
+        starts = list(islice(_occurrences(viewed, needle), _MAX_LISTED + 1))
+        lines = [viewed.count("\n", 0, start) + 1 for start in starts]
+        if len(starts) == 1:
+            start, end = (_position(text, viewed, index) for index in (starts[0], starts[0] + len(needle)))
+            return Place(start, end, lines[0], view is as_shown)
+        if starts:
+            listed = ", ".join(map(str, lines[:_MAX_LISTED])) + (" and more" if len(lines) > _MAX_LISTED else "")
+            raise ToolError(f"matches more than once, at lines {listed}. Add nearby text to single out one place.")
+    raise ToolError(f"is not in the file. {_advice(as_shown(text), quote)}")
+
+
+def _loosely(text: str) -> str:
+    *lines, last = as_shown(text).translate(_LOOK_ALIKES).split("\n")
+    return "\n".join([*(line.rstrip(" \t") for line in lines), last])
+
+
+def _occurrences(text: str, needle: str) -> Iterator[int]:
+    """Overlapping ones too."""
+    index = -1
+    while (index := text.find(needle, index + 1)) >= 0:
+        yield index
+
+
+def _position(text: str, viewed: str, index: int) -> int:
+    """Where `viewed[index]` is in `text`. A view shortens lines only at their ends, so line and column carry over."""
+    if len(text) == len(viewed):
+        return index
+    line, column = viewed.count("\n", 0, index), index - viewed.rfind("\n", 0, index) - 1
+    return len(text) - len(text.split("\n", line)[-1]) + column
+
+
+def _advice(text: str, quote: str) -> str:
+    if MASK in quote:
+        return f"{MASK} stands for a hidden secret, so it matches nothing. Quote only the text beside it."
+    if "\0" in text:
+        return "The file is binary or UTF-16; change it with bash."
+    lines, wanted = text.split("\n"), quote.strip("\n").split("\n")
+    start = _nearest(lines, wanted)
+    if start is None:
+        return "Nothing there is like it. Read the file again: it may have changed."
+    nearest = lines[start : start + len(wanted)]
+    excerpt = "\n".join(nearest)
+    remark = ", and differs only in whitespace" if excerpt.split() == quote.split() else ""
+    return f"The nearest text starts at line {start + 1}{remark}:\n{clip_middle(excerpt, 3000)}"
+
+
+def _nearest(lines: list[str], wanted: list[str]) -> int | None:
+    """Each line that the quote shares with the file votes for where the quote starts."""
+    rows = {line.strip(): row for row, line in enumerate(wanted) if re.search(r"\w", line)}
+    stripped = [line.strip() for line in lines]
+    votes = Counter(max(number - rows[line], 0) for number, line in enumerate(stripped) if line in rows)
+    if votes:
+        quote = "\n".join(wanted)[:500]
+
+        def likeness(start: int) -> tuple[int, float]:
+            candidate = "\n".join(lines[start : start + len(wanted)])[:500]
+            return votes[start], SequenceMatcher(None, candidate, quote).ratio()
+
+        return max((start for start, _ in votes.most_common(20)), key=likeness)
+    longest = max(rows, key=len, default="")
+    words = set(re.findall(r"\w+", longest)[:20])
+    # difflib is too slow to try on every line.
+    likely = nlargest(100, stripped, key=lambda line: sum(word in line for word in words))
+    starts = {line[:200]: line for line in likely}
+    close = get_close_matches(longest[:200], starts, n=1, cutoff=0.5) if longest else []
+    return max(stripped.index(starts[close[0]]) - rows[longest], 0) if close else None

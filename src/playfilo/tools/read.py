@@ -1,0 +1,117 @@
+"""The `read` tool."""
+
+import asyncio
+import shlex
+from codecs import BOM_UTF8
+from pathlib import Path
+from typing import BinaryIO
+
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Image, Text
+from playfilo.history.text import count
+from playfilo.tools.files import (
+    MAX_BYTES,
+    MAX_LINES,
+    MB,
+    PATH_PARAMETER,
+    as_shown,
+    decode,
+    is_binary,
+    locate,
+    opened,
+    respelled,
+    size_of,
+)
+from playfilo.tools.images import load_image
+
+# Counting the lines of a larger file would take longer than the answer is worth.
+_MAX_COUNTED_BYTES = 64 * MB
+
+
+def image_unless_text(file: BinaryIO) -> tuple[Image, str] | None:
+    """An image and its description, or `None` with the file at the start of its text. Refuses other binary files."""
+    head = file.read(MAX_BYTES)
+    if not is_binary(head):
+        file.seek(len(BOM_UTF8) if head.startswith(BOM_UTF8) else 0)
+        return None
+    if image := load_image(file):
+        return image
+    raise ToolError(
+        f"{file.name} ({count(size_of(file), 'byte')}) is neither UTF-8 text nor a readable image. "
+        "`file` tells what it is; convert it first, such as with `pdftotext`, `iconv` or `xxd`."
+    )
+
+
+def _read(path: Path, first: int, limit: int) -> ToolResult:
+    with opened(respelled(path)) as file:
+        if found := image_unless_text(file):
+            image, note = found
+            return ToolResult((Text(f"[{note}]"), image))
+        skipped = _skip_lines(file, first - 1)
+        start = file.tell()
+        window = file.read(MAX_BYTES + 1)
+        if not window and first > 1:
+            raise ToolError(f"Offset {first} is past the end: {path} has {count(skipped, 'line')}.")
+        file.seek(start)
+        return ToolResult.of(_page(file, window, first, limit) if window else "[The file is empty.]")
+
+
+def _page(file: BinaryIO, window: bytes, first: int, limit: int) -> str:
+    """The lines that fit, and how to go on. `window` is what follows the file's position."""
+    *lines, rest = window[:MAX_BYTES].split(b"\n", limit)
+    if len(window) <= MAX_BYTES and (len(lines) < limit or not rest):
+        return as_shown(decode(window))
+    if not lines:
+        part = rest.decode(errors="replace").removesuffix("\ufffd")
+        # Starts a character early, since the cut may have split one.
+        command = f"tail -c +{file.tell() + MAX_BYTES - 2} {shlex.quote(file.name)} | head -c {MAX_BYTES}"
+        return (
+            f"{part}\n\n[Line {first} is cut at {MAX_BYTES:,} bytes. For more of it, run `{command}`. "
+            f"For the next line, use offset={first + 1}.]"
+        )
+    size = size_of(file)
+    whole = (
+        first - 1 + _skip_lines(file, _MAX_COUNTED_BYTES) if size <= _MAX_COUNTED_BYTES else f"a {size // MB} MB file"
+    )
+    last = first + len(lines) - 1
+    text = as_shown(decode(b"\n".join(lines) + b"\n"))
+    return f"{text}\n[Lines {first}-{last} of {whole}. To go on, use offset={last + 1}.]"
+
+
+def _skip_lines(file: BinaryIO, wanted: int) -> int:
+    """Move past that many lines, or to the end. Returns how many there were."""
+    skipped, unfinished = 0, False
+    while skipped < wanted and (block := file.read(MB)):
+        found = block.count(b"\n")
+        if skipped + found >= wanted:
+            file.seek(file.tell() - len(block.split(b"\n", wanted - skipped)[-1]))
+            return wanted
+        skipped, unfinished = skipped + found, not block.endswith(b"\n")
+    return skipped + unfinished
+
+
+async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
+    path = locate(arguments["path"], context.cwd, context.environ)
+    first, limit = int(arguments.get("offset") or 1), int(arguments.get("limit") or MAX_LINES)
+    return await asyncio.to_thread(_read, path, first, min(limit, MAX_LINES))
+
+
+READ = Tool(
+    "read",
+    "Show a text file, or look at an image (PNG, JPEG, WebP, GIF, BMP, TIFF). Text comes without line numbers, so "
+    f"you can copy it into `edit`. One call shows up to {MAX_LINES} lines or {MAX_BYTES // 1000} KB; if there is more, "
+    "a last line in brackets gives the offset to go on from. In a large file, find the place with grep first and read "
+    "only that part. Several reads in one reply run side by side.",
+    {
+        "type": "object",
+        "properties": {
+            "path": PATH_PARAMETER,
+            "offset": {"type": "integer", "minimum": 0, "description": "The first line to show. The file starts at 1."},
+            "limit": {"type": "integer", "minimum": 0, "description": "How many lines to show."},
+        },
+        "required": ["path"],
+    },
+    _run,
+    writes=False,
+)

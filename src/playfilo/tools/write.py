@@ -1,0 +1,54 @@
+"""The `write` tool."""
+
+import os
+from pathlib import Path
+
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.history.jsontext import JsonObject, well_formed
+from playfilo.history.text import count
+from playfilo.tools.diffs import lines_of
+from playfilo.tools.files import BOM, PATH_PARAMETER, as_shown, locate
+from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
+
+
+def _write(name: str, path: Path, content: str) -> ToolResult:
+    if name.endswith("/"):
+        raise ToolError(f"{name} names a folder. Add the name of the file.")
+    exists = os.access(path, os.F_OK)
+    before = load(path) if exists else ""
+    if "\0" in before:  # A binary file has no style to keep.
+        before = ""
+    after = _styled(before, content)
+    save(path, before, after)
+    report = f"{'Replaced' if exists else 'Created'} {name} ({count(len(lines_of(after)), 'line')})."
+    if "\r\n" in after and "\r\n" not in content:
+        report += " It keeps its CRLF line endings."
+    return ToolResult.of(report, {"diff": diff_for_user(name, before, after)})
+
+
+def _styled(before: str, content: str) -> str:
+    bom = BOM if before.startswith(BOM) or content.startswith(BOM) else ""
+    before, content = before.removeprefix(BOM), content.removeprefix(BOM)
+    seen = as_shown(before)
+    # `read` never shows CRLF, so content that has it means it.
+    if seen == before or "\r\n" in content:
+        return bom + content
+    return bom + in_style_of(before, seen, content, newline_of(before))
+
+
+async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
+    path = locate(arguments["path"], context.cwd, context.environ)
+    return await to_the_end(lambda: _write(arguments["path"], path, well_formed(arguments["content"])))
+
+
+WRITE = Tool(
+    "write",
+    "Create a file, with any folders it needs, or replace all of an existing one. Read a file before you replace it, "
+    "and use `edit` when most of it stays. An existing file keeps its permissions and line endings.",
+    {
+        "type": "object",
+        "properties": {"path": PATH_PARAMETER, "content": {"type": "string", "description": "The file's whole text."}},
+        "required": ["path", "content"],
+    },
+    _run,
+)
