@@ -64,8 +64,12 @@ def _cleaned(messages: Iterable[Message], audience: Audience) -> Iterator[Messag
     for message in messages:
         if isinstance(message, AssistantMessage):
             parts = tuple(filter(None, map(_clean_reply_part, message.content)))
-            if not message.failed and any(not isinstance(part, Thinking) for part in parts):
-                yield message if parts == message.content else replace(message, content=parts)
+            if message.failed or all(isinstance(part, Thinking) for part in parts):
+                continue
+            if parts != message.content:
+                signed_parts_kept = all(part in parts for part in message.content if part.signature)
+                message = replace(message, content=parts, made_with=message.made_with if signed_parts_kept else None)
+            yield message
             continue
         content = tuple(filter(None, [_clean_content(part, audience) for part in message.content]))
         if content or isinstance(message, ToolResultMessage):

@@ -1,0 +1,63 @@
+"""The action log: how heads came to be where they are."""
+
+import json
+from dataclasses import astuple, dataclass
+
+from playfilo.history.jsontext import JsonObject
+from playfilo.store import graph
+from playfilo.store.base import Store
+from playfilo.store.index import index_actions
+
+BOOT = "BOOT"
+INCARNATE = "INCARNATE"
+REWIND = "REWIND"
+SESSION_SWITCH = "SESSION_SWITCH"
+
+COLUMNS = "a.timestamp, a.action_type, a.from_node, a.to_node, a.metadata"
+
+
+@dataclass(frozen=True)
+class Action:
+    timestamp: int
+    type: str
+    from_node: str | None
+    to_node: str | None
+    metadata: str | None = None
+
+    @property
+    def details(self) -> JsonObject:
+        try:
+            details = json.loads(self.metadata or "{}")
+        except (ValueError, RecursionError):
+            details = None
+        # The first Playfilo wrote a jump's note as it was.
+        return details if isinstance(details, dict) else {"carryover_message": self.metadata}
+
+
+def log(store: Store, action: Action) -> None:
+    """Inside a transaction. Logging an action again changes nothing."""
+    logged = store.query(
+        f"""SELECT {COLUMNS} FROM pf_nodes p JOIN pf_arrivals r ON r.line = p.line AND r.depth = p.depth
+        JOIN action_log a ON a.id = r.action WHERE p.id = ? AND a.timestamp = ? AND a.action_type = ?""",
+        action.to_node,
+        action.timestamp,
+        action.type,
+    )
+    if not logged:
+        columns = COLUMNS.replace("a.", "")
+        store.query(f"INSERT INTO action_log ({columns}) VALUES (?, ?, ?, ?, ?)", *astuple(action))
+        index_actions(store)
+
+
+def last_arrival(store: Store, node_id: str, before: int) -> tuple[int, Action] | None:
+    """Of the actions with an id under `before`, the one that arrived nearest to this node on its path."""
+    for span in graph.spans(store, graph.place(store, node_id)):
+        rows = store.query(
+            f"""SELECT a.id, {COLUMNS} FROM pf_arrivals r JOIN action_log a ON a.id = r.action
+            WHERE r.line = ? AND r.depth BETWEEN ? AND ? AND r.action < ? ORDER BY r.depth DESC, r.action DESC LIMIT 1""",
+            *span,
+            before,
+        )
+        if rows:
+            return rows[0][0], Action(*rows[0][1:])
+    return None

@@ -1,0 +1,85 @@
+"""What a SQL database must offer. The other modules here are functions over it, written once for every database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from playfilo.errors import PlayfiloError
+from playfilo.history.jsontext import well_formed
+
+Row = tuple[Any, ...]
+
+_MAX_PARAMETERS = 900
+
+
+class StoreError(PlayfiloError):
+    """The store is locked, read-only, full, corrupt or out of reach. It may work again later."""
+
+
+class NotAStore(StoreError):
+    pass
+
+
+@dataclass(frozen=True)
+class StoreSettings:
+    url: str | None = None
+    journal_mode: Literal["wal", "delete"] = "wal"
+    head_ref: str = "PI_HEAD"
+    lock_wait: float = 3
+    """Seconds to wait for another writer."""
+
+
+class Store(ABC):
+    """Connects when first used, and again after a failure. Every failure is a `StoreError`."""
+
+    dialect: str
+
+    def __init__(self, location: str, settings: StoreSettings) -> None:
+        self.location = location
+        """Safe to print: it holds no password."""
+        self.settings = settings
+
+    @abstractmethod
+    def query(self, sql: str, *parameters: Any) -> list[Row]:
+        """Run one statement, with `?` for each parameter."""
+
+    @abstractmethod
+    def write_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]:
+        """All or nothing, and one writer at a time. An inner transaction is part of the outer one."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @contextmanager
+    def session_lock(self, session_id: str) -> Iterator[bool]:
+        """Whether no other machine has this session open. On one machine, the lock under the home folder decides."""
+        yield True
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        rows = self.query(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def query_among(self, sql: str, values: Sequence[Any], *before: Any) -> list[Row]:
+        """Run a query whose last parameters are `IN ({})`, for any number of values."""
+        chunks = (values[start : start + _MAX_PARAMETERS] for start in range(0, len(values), _MAX_PARAMETERS))
+        return [row for chunk in chunks for row in self.query(sql.format(",".join("?" * len(chunk))), *before, *chunk)]
+
+    def next_seq(self, table: str) -> int:
+        """Only inside a transaction."""
+        return int(self.value(f"SELECT COALESCE(MAX(seq), 0) + 1 FROM {table}"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def sql_text(text: str) -> str:
+    """Text for a plain column or a look-up in one. SQLite refuses lone surrogates, and PostgreSQL NUL as well."""
+    return well_formed(text).replace("\0", "\ufffd")

@@ -1,0 +1,122 @@
+"""Every change to a session is one transaction."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from playfilo.history.blobs import Blob
+from playfilo.history.entries import as_text
+from playfilo.history.jsontext import dumps
+from playfilo.history.nodes import Node
+from playfilo.history.settings import config_json
+from playfilo.history.text import one_line
+from playfilo.store import actions, graph, sessions
+from playfilo.store.actions import Action
+from playfilo.store.base import Store, sql_text
+from playfilo.store.graph import MissingNode, Place
+from playfilo.store.index import catch_up, index_nodes
+from playfilo.store.sessions import Record, SessionInfo
+
+_TITLE_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Change:
+    session: SessionInfo
+    """As it is after the change."""
+    old_head: str | None
+    records: tuple[Record, ...] = ()
+    actions: tuple[Action, ...] = ()
+    blobs: tuple[Blob, ...] = ()
+    """System prompts and tool sets."""
+
+    def then(self, later: "Change") -> "Change":
+        records, logged = self.records + later.records, self.actions + later.actions
+        return Change(later.session, self.old_head, records, logged, self.blobs + later.blobs)
+
+
+def advanced(session: SessionInfo, records: Sequence[Record], now: int) -> SessionInfo:
+    """The session with these lines added to its file. The last is its head."""
+    name, title = session.name, session.title
+    for record in records:
+        node = record.node
+        if node.kind == "session_info" and not (record.copied and name):
+            name = as_text(node.entry.get("name")) or None
+        elif title is None and node.kind == "user" and node.message:
+            title = one_line(node.message.text, _TITLE_LENGTH)
+    head = records[-1].node.id if records else session.head
+    return replace(session, head=head, updated=now, name=name, title=title)
+
+
+def commit(store: Store, change: Change, *, live: bool = True) -> None:
+    """Committing a change again does nothing. With `live`, the head ref follows."""
+    session = change.session
+    with store.transaction():
+        catch_up(store)
+        placed = add_nodes(store, [record.node for record in change.records], change.blobs)
+        _keep_rival_head(store, change)
+        _add_records(store, sessions.save(store, session), change.records, placed)
+        for action in change.actions:
+            actions.log(store, action)
+        if live and session.head:
+            sql = "INSERT INTO refs VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET node_id = excluded.node_id"
+            store.query(sql, store.settings.head_ref, session.head)
+
+
+def add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob] = ()) -> dict[str, Place]:
+    """Inside a transaction: store the nodes that are new, parents first. Returns the places of all."""
+    unique = {node.id: node for node in nodes}
+    parents = {node.parent_id for node in nodes if node.parent_id and node.parent_id not in unique}
+    placed = graph.places(store, [*unique, *parents])
+    if missing := parents - placed.keys():
+        raise MissingNode(missing.pop())
+    new = [node for node in unique.values() if node.id not in placed]
+    blobs = [*extra_blobs, *(blob for node in new for blob in node.blobs)]
+    store.write_many("INSERT INTO blobs (hash, type, content) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", blobs)
+    store.write_many(
+        """INSERT INTO nodes (id, parent_id, role, parts_list, timestamp, config_json, system_prompt_hash, external_id)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+        map(_node_row, new),
+    )
+    index_nodes(store, new, placed)
+    return placed
+
+
+def index_label(store: Store, session_seq: int, record: Record) -> None:
+    target = as_text(record.line.get("targetId")) or ""
+    node = store.value("SELECT node FROM pf_entries WHERE session = ? AND entry_id = ?", session_seq, sql_text(target))
+    store.query("DELETE FROM pf_labels WHERE session = ? AND node = ?", session_seq, node)
+    if node and (label := as_text(record.line.get("label"))):
+        store.query("INSERT INTO pf_labels VALUES (?, ?, ?)", session_seq, node, sql_text(label))
+
+
+def _node_row(node: Node) -> tuple[object, ...]:
+    parts, config = dumps([blob.id for blob in node.blobs]), config_json(node.settings)
+    return node.id, node.parent_id, node.role, parts, node.timestamp, config, node.system_prompt_hash, node.entry_id
+
+
+def _keep_rival_head(store: Store, change: Change) -> None:
+    """The compare of compare-and-swap. A lost race does not fail: the other writer's head becomes a session too."""
+    head = store.value("SELECT head FROM pf_sessions WHERE id = ?", change.session.id)
+    if head in (None, change.old_head, change.session.head) or any(head == r.node.id for r in change.records):
+        return
+    if rival := sessions.get(store, change.session.id):
+        rival_id = str(uuid.uuid4())
+        header = rival.header | {"id": rival_id}
+        seq = sessions.save(store, replace(rival, id=rival_id, header=header, file=None, file_size=0, continues=None))
+        store.query(
+            """INSERT INTO pf_entries SELECT ? + ROW_NUMBER() OVER (ORDER BY seq), ?, entry_id, node, 1, links
+            FROM pf_entries WHERE session = (SELECT seq FROM pf_sessions WHERE id = ?)""",
+            *(store.next_seq("pf_entries"), seq, rival.id),
+        )
+
+
+def _add_records(store: Store, session_seq: int, records: Sequence[Record], placed: dict[str, Place]) -> None:
+    rows = [
+        (seq, session_seq, r.entry_id, placed[r.node.id].seq, int(r.copied), dumps(r.links) if r.links else None)
+        for seq, r in enumerate(records, store.next_seq("pf_entries"))
+    ]
+    store.write_many("INSERT INTO pf_entries VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+    for record in records:
+        if record.node.kind == "label":
+            index_label(store, session_seq, record)

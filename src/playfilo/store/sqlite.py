@@ -1,0 +1,144 @@
+"""The store as one SQLite file, or in memory."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from playfilo.config import private_folder
+from playfilo.store.base import NotAStore, Row, Store, StoreError, StoreSettings
+from playfilo.store.migrations import FORMAT, schema_statements, stored_format
+
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "Another program is writing to it; try again when that is done.",
+    sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CANTOPEN: "Check the path, and the permissions of the file and its folder.",
+    sqlite3.SQLITE_FULL: "Free some disk space.",
+    sqlite3.SQLITE_CORRUPT: "It was left as it is; `playfilo fsck` tells what is wrong.",
+}
+
+
+class SqliteStore(Store):
+    dialect = "sqlite"
+
+    def __init__(self, file: Path | None, settings: StoreSettings) -> None:
+        super().__init__(str(file or "memory"), settings)
+        self.file = file
+        self._connection: sqlite3.Connection | None = None
+        self._may_create = True
+        self._lock_wait = settings.lock_wait
+
+    def query(self, sql: str, *parameters: Any) -> list[Row]:
+        try:
+            return (self._connection or self._connect()).execute(sql, parameters).fetchall()
+        except (sqlite3.Error, OSError) as error:
+            raise self._failure(error) from error
+
+    def write_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        try:
+            (self._connection or self._connect()).executemany(sql, rows)
+        except (sqlite3.Error, OSError) as error:
+            raise self._failure(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._connection and self._connection.in_transaction:
+            yield
+            return
+        self.query("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.query("COMMIT")
+        finally:
+            if self._connection and self._connection.in_transaction:
+                self.query("ROLLBACK")
+        if self._lock_wait != self.settings.lock_wait:
+            self._lock_wait = self.settings.lock_wait
+            self.query(f"PRAGMA busy_timeout = {int(self._lock_wait * 1000)}")
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    @property
+    def backups(self) -> Path:
+        return Path(f"{self.file}-backups")
+
+    def back_up(self, reason: str) -> Path:
+        """Copy the committed state into the folder beside the store. Works inside a transaction too."""
+        copy = private_folder(self.backups) / f"{time.strftime('%Y%m%d-%H%M%S')}-{reason}.db"
+        partial = copy.with_suffix(".partial")
+        try:
+            partial.unlink(missing_ok=True)
+            partial.touch(0o600)
+            with closing(sqlite3.connect(self.location)) as source, closing(sqlite3.connect(partial)) as target:
+                source.backup(target)
+            return partial.replace(copy)
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"Cannot back up {self.location} to {self.backups}: {error}.") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.file and self._may_create and not self.file.exists():
+            private_folder(self.file.parent)
+            os.close(os.open(self.file, os.O_CREAT, 0o600))
+        self._may_create = False  # A store that vanishes under us is a failure, not a reason to begin an empty one.
+        address = f"{self.file.as_uri()}?mode=rw" if self.file else ":memory:"
+        self._connection = connection = sqlite3.connect(
+            address, self._lock_wait, isolation_level=None, check_same_thread=False, uri=True
+        )
+        try:
+            outdated = stored_format(self, self._tables()) < FORMAT
+            connection.execute("PRAGMA synchronous = FULL")
+            self._set_journal_mode(connection)
+            if outdated:
+                self._migrate()
+        except BaseException:
+            self.close()
+            raise
+        return connection
+
+    def _tables(self) -> set[str]:
+        return {name for (name,) in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    def _set_journal_mode(self, connection: sqlite3.Connection) -> None:
+        # SQLite does not wait for this lock by itself, and many processes may be starting on one new file.
+        deadline = time.monotonic() + self._lock_wait
+        while True:
+            try:
+                connection.execute(f"PRAGMA journal_mode = {self.settings.journal_mode}")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_READONLY:
+                    return
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _migrate(self) -> None:
+        with self.transaction():
+            if stored_format(self, tables := self._tables()) == FORMAT:  # Another process was quicker.
+                return
+            if tables:
+                columns = {row[1] for row in self.query("PRAGMA table_info(nodes)")}
+                if "parts_list" not in columns:
+                    raise NotAStore(f"{self.location} is another program's database. Choose another --store.")
+                self.back_up(f"before-format-{FORMAT}")
+                if "external_id" not in columns:  # V3
+                    self.query("ALTER TABLE nodes ADD COLUMN external_id TEXT")
+            for statement in schema_statements(self.dialect):
+                self.query(statement)
+
+    def _failure(self, error: Exception) -> StoreError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            self._lock_wait = 0  # Paid once: we do not wait again until a write has gone through.
+        if self.file:  # A connection keeps its read-only mode and its cached pages, even once the file is mended.
+            with suppress(sqlite3.Error):
+                self.close()
+        if code == sqlite3.SQLITE_NOTADB:
+            return NotAStore(f"{self.location} is not a Playfilo store, and was left alone. Move it, or use --store.")
+        return StoreError(f"The store {self.location} failed: {error}. {_ADVICE.get(code, '')}".strip())
