@@ -1,0 +1,110 @@
+"""Taking snapshots of one work tree."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from playfilo.workspace import disk
+from playfilo.workspace.crowding import heaviest
+from playfilo.workspace.scan import Scan, Scanner
+from playfilo.workspace.settings import MEGABYTE, SnapshotSettings
+from playfilo.workspace.snapshot import LINK, HoldsSecret, Reason, Snapshot, SnapshotError, lineage, veil_secrets
+from playfilo.workspace.vault import Edit, Vault
+
+# Rewriting the index costs about as much as the scan, so the baseline moves only once
+# reading again all that differs from it costs something too.
+_REBASE_FILES = 50
+_REBASE_BYTES = 200_000
+
+_REFUSED_BY_GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
+_REFUSED_AS_LINK = re.compile(r"(^|/)\.gitmodules(/|$)", re.IGNORECASE)
+
+
+class Camera:
+    """The caller holds the vault's lock."""
+
+    def __init__(self, vault: Vault, root: Path, environ: Mapping[str, str], settings: SnapshotSettings) -> None:
+        self._vault, self._root, self._settings = vault, root, settings
+        self._scanner = Scanner(vault, root, environ, settings.timeout_seconds)
+        self._max_size = int(min(settings.max_file_mb * MEGABYTE, 2**62))
+        self._crowded: dict[str, Reason] = {}
+        self._with_secret: dict[str, object] = {}
+
+    def take(self, ours: Collection[str], holds_secret: HoldsSecret | None) -> Snapshot:
+        try:
+            return self._take(ours, holds_secret)
+        except SnapshotError:
+            # The baseline is only a cache, and a power cut may have damaged it.
+            self._vault.drop_baseline()
+            return self._take(ours, holds_secret)
+
+    def _take(self, ours: Collection[str], holds_secret: HoldsSecret | None) -> Snapshot:
+        shunned: dict[str, Reason] = {**self._crowded, **dict.fromkeys(ours, "ours")}
+        scan = self._scanner.scan(shunned, holds_secret)
+        sizes = self._within_limits(scan)
+        self._crowded = {path: reason for path, reason in scan.left_out.items() if reason == "crowded"}
+
+        def left_out() -> dict[str, Reason]:
+            return veil_secrets(scan.left_out, holds_secret) if holds_secret else scan.left_out
+
+        baseline = self._vault.baseline()
+        commit = self._vault.commit(baseline, self._edits(scan, sizes, holds_secret), left_out)
+        snapshot = Snapshot(self._vault.keep(commit), commit, left_out())
+        read = [size for path, size in sizes.items() if path not in scan.left_out]
+        if not baseline or len(read) + len(scan.dropped) > _REBASE_FILES or sum(read) > _REBASE_BYTES:
+            self._vault.set_baseline(commit)
+            self._vault.run("update-index", "-q", "--refresh", work_tree=self._root, check=False)
+        return snapshot
+
+    def _within_limits(self, scan: Scan) -> dict[str, int]:
+        """The sizes of the changed files that are worth reading. The others are marked in the scan."""
+        sizes = dict.fromkeys(scan.changed, 0)
+
+        def skip(paths: Collection[str], reason: Reason) -> None:
+            scan.left_out.update(dict.fromkeys(paths, reason))
+            scan.dropped.update(set(paths) - scan.new)
+            for path in [path for path in sizes if any(name in paths for name in lineage(path))] if paths else ():
+                del sizes[path]
+
+        skip(set(heaviest(dict.fromkeys(scan.new, 1), self._settings.max_new_files)), "crowded")
+        for path in sizes:
+            with suppress(OSError):
+                sizes[path] = os.lstat(f"{self._root}/{path}").st_size
+        skip({path for path, size in sizes.items() if size > self._max_size}, "large")
+        new_sizes = {path: size for path, size in sizes.items() if path in scan.new}
+        skip(set(heaviest(new_sizes, self._settings.max_new_mb * MEGABYTE)), "crowded")
+        return sizes
+
+    def _edits(self, scan: Scan, paths: Collection[str], holds_secret: HoldsSecret | None) -> Iterator[Edit]:
+        for path in scan.dropped:
+            yield path, None
+        for path in sorted(paths):
+            found = self._read(path, holds_secret)
+            if isinstance(found, str):
+                scan.left_out[path] = found
+            if isinstance(found, tuple):
+                yield path, found
+            elif path not in scan.new:
+                yield path, None
+
+    def _read(self, path: str, holds_secret: HoldsSecret | None) -> tuple[str, bytes] | Reason | None:
+        # Looking for a secret is slow, so a file that holds one is searched again only when it changes.
+        state = disk.signature(self._root / path) if holds_secret else None
+        if state and self._with_secret.get(path) == state:
+            return "secret"
+        try:
+            file = disk.read(self._root, path, self._max_size + 1)
+        except OSError as error:
+            return "special" if isinstance(error, disk.SpecialFile) else "unreadable"
+        if file is None:
+            return None
+        if _REFUSED_BY_GIT.search(path) or (file[0] == LINK and _REFUSED_AS_LINK.search(path)):
+            return "special"
+        if len(file[1]) > self._max_size:
+            return "large"
+        if holds_secret and (holds_secret(os.fsencode(path)) or holds_secret(file[1])):
+            self._with_secret[path] = state
+            return "secret"
+        return file

@@ -1,0 +1,145 @@
+"""Checking the snapshots of every project, freeing their space, and purging a secret from them."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from playfilo.config import Config
+from playfilo.workspace.diff import tree_changes
+from playfilo.workspace.settings import SnapshotSettings
+from playfilo.workspace.snapshot import HoldsSecret, Reason, SnapshotError, veil_secrets
+from playfilo.workspace.vault import Vault
+
+_LEFTOVERS = ("fast_import_crash_*", "objects/**/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep")
+
+
+@dataclass(frozen=True)
+class Collected:
+    kept: int
+    removed: int
+    bytes_before: int
+    bytes_after: int
+
+
+def verify(config: Config, snapshot_ids: Iterable[str]) -> dict[str, str]:
+    """Re-hash everything. Returns what is wrong with each of these snapshots that is not whole."""
+    problems = dict.fromkeys(snapshot_ids, "missing")
+    for vault in _each_locked(config):
+        report = vault.run("fsck", "--full", "--no-dangling", "--no-progress", check=False)
+        suspects = _damaged_objects(report.stdout + report.stderr) if report.returncode else None
+        for snapshot_id in problems.keys() & vault.ids():
+            if suspects is None or _is_whole(vault, snapshot_id, suspects):
+                del problems[snapshot_id]
+            else:
+                problems[snapshot_id] = "damaged"
+    return problems
+
+
+def discard(config: Config, damaged: Collection[str]) -> None:
+    """Delete damaged snapshots, and with them the bad objects that later ones would otherwise share."""
+    for vault in _each_locked(config):
+        if doomed := set(damaged).intersection(vault.ids()):
+            for snapshot_id in doomed:
+                vault.ref(snapshot_id).unlink()
+            _sweep(vault)
+
+
+def collect(config: Config, live: Collection[str], grace_seconds: float = 3600) -> Collected:
+    """Free all that the live snapshots do not need. Young ones stay: a running session may be about to record them."""
+    before, kept, removed = size(config), 0, 0
+    for vault in _each_locked(config):
+        in_use = set()
+        with suppress(FileNotFoundError, ValueError):
+            in_use = set(json.loads(vault.journal.read_bytes()).values())
+        for snapshot_id in vault.ids():
+            ref = vault.ref(snapshot_id)
+            if snapshot_id in live or snapshot_id in in_use or ref.stat().st_mtime > time.time() - grace_seconds:
+                kept += 1
+            else:
+                ref.unlink()
+                removed += 1
+        _sweep(vault)
+    return Collected(kept, removed, before, size(config))
+
+
+def purge(config: Config, holds_secret: HoldsSecret, *, dry_run: bool = False) -> int:
+    """Make each file with the secret in its bytes or name count as skipped. Returns how many snapshots had one.
+
+    Snapshots keep their ids. If this is interrupted, running it again completes it.
+    """
+    total = 0
+    for vault in _each_locked(config):
+        tainted = list(_tainted(vault, holds_secret))
+        total += len(tainted)
+        if not dry_run:
+            for snapshot_id, commit, paths, left_out in tainted:
+                vault.keep(vault.commit(commit, [(path, None) for path in paths], partial(dict, left_out)), snapshot_id)
+            (vault.folder / "info" / "exclude").unlink(missing_ok=True)
+            _sweep(vault)
+    return total
+
+
+def size(config: Config) -> int:
+    """The disk space that all snapshots take."""
+    total = 0
+    for path in config.home.glob("snapshots/**/*"):
+        with suppress(FileNotFoundError):
+            total += path.lstat().st_blocks * 512
+    return total
+
+
+def _each_locked(config: Config) -> Iterator[Vault]:
+    for vault in Vault.all(config):
+        with vault.locked(config.section("snapshots", SnapshotSettings).timeout_seconds):
+            yield vault
+
+
+def _tainted(vault: Vault, holds_secret: HoldsSecret) -> Iterator[tuple[str, str, list[str], dict[str, Reason]]]:
+    """Each snapshot that knows the secret: its id, its commit, the files to drop, and what it then leaves out."""
+    blobs = {name for name, kind, content in vault.objects() if kind == "blob" and holds_secret(content)}
+    previous, paths = None, set()
+    for snapshot_id in vault.ids():
+        snapshot = vault.load(snapshot_id)
+        # Neighbours differ little, so following the changes is far cheaper than listing every snapshot.
+        for change in tree_changes(vault, previous, snapshot.commit):
+            if change.new and (change.new.blob in blobs or holds_secret(os.fsencode(change.path))):
+                paths.add(change.path)
+            else:
+                paths.discard(change.path)
+        previous = snapshot.commit
+        left_out = veil_secrets({**snapshot.left_out, **dict.fromkeys(paths, "secret")}, holds_secret)
+        if paths or left_out != snapshot.left_out:
+            yield snapshot_id, snapshot.commit, list(paths), left_out
+
+
+def _sweep(vault: Vault) -> None:
+    """Delete every object that no snapshot needs, and what a killed git left behind."""
+    vault.drop_baseline()
+    for pattern in _LEFTOVERS:
+        for leftover in list(vault.folder.glob(pattern)):
+            leftover.unlink()
+    for pack in list(vault.folder.glob("objects/pack/*.pack")):
+        if not pack.with_suffix(".idx").exists():
+            pack.unlink()
+    vault.git("repack", "-a", "-d", "-n", "-q", "--no-write-bitmap-index")
+    vault.git("prune", "--expire=now")
+    if ids := vault.ids():
+        vault.set_baseline(vault.load(ids[-1]).commit)
+
+
+def _damaged_objects(report: bytes) -> set[str]:
+    # fsck names a loose object by its id or by its path, which has a slash after two digits.
+    return {(start + rest).decode() for start, rest in re.findall(rb"([0-9a-f]{2})/?([0-9a-f]{38})", report)}
+
+
+def _is_whole(vault: Vault, snapshot_id: str, damaged: set[str]) -> bool:
+    try:
+        listed = vault.git("rev-list", "--objects", "--no-object-names", vault.load(snapshot_id).commit)
+    except SnapshotError:
+        return False
+    return damaged.isdisjoint(listed.decode().split())

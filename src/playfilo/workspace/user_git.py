@@ -1,0 +1,88 @@
+"""Read-only questions to the user's own git: what it ignores, and what it tracks all the same."""
+
+import codecs
+import os
+import subprocess
+from bisect import bisect_left
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from playfilo.workspace.disk import signature
+
+
+class UserGit:
+    """The repository at `folder`, if there is one."""
+
+    def __init__(self, folder: Path, environ: Mapping[str, str], timeout: float) -> None:
+        self._folder = folder
+        self._timeout = timeout
+        self._environ = {
+            name: value for name, value in environ.items() if not name.startswith("GIT_") or "CONFIG_" in name
+        }
+        self._tracked: tuple[object, list[bytes]] = (None, [])
+
+    def excludes(self) -> bytes:
+        """The ignore rules that are not in a .gitignore, the weaker ones first."""
+        rules = b""
+        for file in (self._global_excludes, self._git_folder and common_folder(self._git_folder) / "info" / "exclude"):
+            with suppress(OSError):
+                rules += file.read_bytes().removeprefix(codecs.BOM_UTF8) + b"\n" if file else b""
+        return rules
+
+    def refresh(self) -> None:
+        index = self._git_folder and signature(self._git_folder / "index")
+        if index != self._tracked[0]:
+            self._tracked = (index, self._ask("ls-files", "-z").split(b"\0")[:-1])
+
+    def tracks(self, path: str) -> bool:
+        """Whether the file, or one in the folder, was tracked at the last `refresh`."""
+        names, name = self._tracked[1], os.fsencode(path)
+        same, below = bisect_left(names, name), bisect_left(names, name + b"/")
+        return names[same : same + 1] == [name] or (below < len(names) and names[below].startswith(name + b"/"))
+
+    @property
+    def _git_folder(self) -> Path | None:
+        return git_folder(self._folder)
+
+    @cached_property
+    def _global_excludes(self) -> Path | None:
+        if chosen := self._ask("config", "-z", "--path", "core.excludesFile").removesuffix(b"\0"):
+            return self._folder / os.fsdecode(chosen)
+        if folder := self._environ.get("XDG_CONFIG_HOME"):
+            return Path(folder, "git", "ignore")
+        return Path(self._environ["HOME"], ".config", "git", "ignore") if "HOME" in self._environ else None
+
+    def _ask(self, *arguments: str) -> bytes:
+        # Reading an index could start the repository's fsmonitor program, or fetch into a partial clone.
+        return subprocess.run(
+            ["git", "-c", "core.fsmonitor=", *arguments],
+            cwd=self._folder,
+            env={**self._environ, "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=self._timeout,
+        ).stdout
+
+
+def git_folder(work_tree: Path) -> Path | None:
+    marker = work_tree / ".git"
+    try:
+        return work_tree / os.fsdecode(marker.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+    except IsADirectoryError:
+        return marker
+    except OSError:
+        return None
+
+
+def common_folder(git_dir: Path) -> Path:
+    """The git dir that a linked work tree shares with the main one."""
+    with suppress(OSError):
+        return git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).rstrip("\r\n")
+    return git_dir
+
+
+def is_linked_work_tree(folder: Path) -> bool:
+    git_dir = git_folder(folder)
+    return git_dir is not None and common_folder(git_dir) != git_dir

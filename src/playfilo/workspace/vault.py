@@ -1,0 +1,245 @@
+"""The private git dir that keeps the snapshots of one work tree.
+
+A snapshot is a commit without parents, whose message lists what it left out. `refs/snapshots/<hash>` keeps it.
+HEAD and the index are only a cache: the baseline that `git status` compares the work tree with.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from playfilo.config import Config, private_folder, private_opener
+from playfilo.workspace.snapshot import Reason, Snapshot, SnapshotError, Version
+
+_ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
+_BASELINE = "refs/heads/baseline"
+
+# Outranks every .gitattributes, so that git sees the bytes that are on disk.
+_ATTRIBUTES = b"* -text -eol -crlf -ident -filter -working-tree-encoding !diff\n"
+_ENVIRONMENT = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_DEFAULT_HASH": "sha1",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+    "LC_ALL": "C",
+}
+_SETTINGS = (
+    "core.fileMode=true",
+    "core.symlinks=true",
+    "core.quotePath=false",
+    "core.protectNTFS=false",
+    "core.protectHFS=false",
+    "core.logAllRefUpdates=false",
+    "core.fsync=objects,pack-metadata",
+    "pack.compression=1",
+)
+
+Edit = tuple[str, tuple[str, bytes] | None]
+"""A path with its mode and content, or with None to drop it."""
+
+
+class Vault:
+    def __init__(self, config: Config, key: str) -> None:
+        self.key = key
+        self.folder = config.home / "snapshots" / key
+        self.refs = self.folder / "refs" / "snapshots"
+        self.journal = self.folder / "restore.json"
+        self._path = config.environ.get("PATH", os.defpath)
+        self._held = threading.local()
+
+    @classmethod
+    def of_work_tree(cls, config: Config, root: Path) -> "Vault":
+        return cls(config, hashlib.sha256(bytes(root)).hexdigest()[:16])
+
+    @classmethod
+    def of_snapshot(cls, config: Config, snapshot_id: str) -> "Vault":
+        if not (match := _ID.fullmatch(snapshot_id)):
+            raise SnapshotError(f"{snapshot_id!r} is not the id of a snapshot.")
+        return cls(config, match[1])
+
+    @classmethod
+    def all(cls, config: Config) -> list["Vault"]:
+        return [cls(config, folder.name) for folder in sorted(config.home.glob("snapshots/" + "[0-9a-f]" * 16))]
+
+    @contextmanager
+    def locked(self, timeout: float) -> Iterator[None]:
+        """Be the only writer. The kernel frees the lock of a killed process."""
+        private_folder(self.folder)
+        with open(self.folder / "writer", "wb", opener=private_opener) as lock:
+            _wait_for(lock, timeout)
+            # Each git inherits the lock, so one that outlives us still holds it, and git's own locks are stale.
+            self._held.descriptors = (lock.fileno(),)
+            try:
+                for stale in (*self.folder.glob("*.lock"), *self.folder.glob("refs/heads/*.lock")):
+                    stale.unlink()
+                if not (self.folder / "info" / "attributes").exists():
+                    self.git("init", "--quiet", "--bare", "--template=")
+                    self.write("HEAD", f"ref: {_BASELINE}\n".encode())
+                    self.write("info/attributes", _ATTRIBUTES)
+                yield
+            finally:
+                self._held.descriptors = ()
+
+    def git(self, *arguments: str, stdin: bytes = b"", work_tree: Path | None = None) -> bytes:
+        return self.run(*arguments, stdin=stdin, work_tree=work_tree).stdout
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        work_tree: Path | None = None,
+        timeout: float | None = None,
+        check: bool = True,
+    ) -> subprocess.CompletedProcess[bytes]:
+        done = subprocess.run(**self._process(arguments, work_tree), input=stdin, capture_output=True, timeout=timeout)
+        if check and done.returncode:
+            raise self._failure(arguments[0], done.stderr)
+        return done
+
+    def write(self, name: str, content: bytes) -> None:
+        """Replace a file of the git dir in one step."""
+        draft = self.folder / "draft.lock"
+        with open(draft, "wb", opener=private_opener) as file:
+            file.write(content)
+        private_folder((self.folder / name).parent)
+        draft.replace(self.folder / name)
+
+    def ids(self) -> list[str]:
+        """Every snapshot, oldest first."""
+        refs = sorted(self.refs.glob("*"), key=lambda ref: ref.stat().st_mtime_ns)
+        return [f"{self.key}-{ref.name}" for ref in refs]
+
+    def ref(self, snapshot_id: str) -> Path:
+        match = _ID.fullmatch(snapshot_id)
+        if not match or match[1] != self.key:
+            raise SnapshotError("That snapshot was taken in another folder. Run Playfilo there to use its files.")
+        return self.refs / match[2]
+
+    def load(self, snapshot_id: str) -> Snapshot:
+        try:
+            commit = self.ref(snapshot_id).read_text().strip()
+            message = self.git("cat-file", "commit", commit).partition(b"\n\n")[2]
+            return Snapshot(snapshot_id, commit, json.loads(message))
+        except FileNotFoundError:
+            raise SnapshotError(f"The snapshot {snapshot_id} is not on this machine, or was deleted.") from None
+        except ValueError:
+            raise SnapshotError(f"The snapshot {snapshot_id} is damaged.") from None
+
+    def keep(self, commit: str, snapshot_id: str | None = None) -> str:
+        snapshot_id = snapshot_id or f"{self.key}-{commit}"
+        self.write(f"refs/snapshots/{self.ref(snapshot_id).name}", f"{commit}\n".encode())
+        return snapshot_id
+
+    def commit(self, base: str | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]]) -> str:
+        """Store `base` with the edits applied. `left_out` is asked last, as reading the files may add to it."""
+        tree = self.git("rev-parse", f"{base}^{{tree}}").strip() if base else None
+        with tempfile.TemporaryFile(dir=self.folder) as output:
+            command = self._process(("fast-import", "--quiet", "--force", "--done"), None)
+            importer = subprocess.Popen(**command, stdin=subprocess.PIPE, stdout=output, stderr=output)
+            with suppress(BrokenPipeError), importer:
+                assert importer.stdin
+                importer.stdin.writelines(_import_stream(tree, edits, left_out))
+            output.seek(0)
+            if importer.wait():
+                raise self._failure("fast-import", output.read())
+            return output.read().split()[-1].decode()
+
+    def baseline(self) -> str | None:
+        with suppress(FileNotFoundError):
+            return (self.folder / _BASELINE).read_text(errors="replace").strip()
+        return None
+
+    def set_baseline(self, commit: str) -> None:
+        self.write(_BASELINE, f"{commit}\n".encode())
+        self.git("read-tree", "--reset", "-i", commit)
+
+    def drop_baseline(self) -> None:
+        for name in ("index", _BASELINE):
+            (self.folder / name).unlink(missing_ok=True)
+
+    def objects(self, names: Iterable[str] | None = None) -> Iterator[tuple[str, str, bytes]]:
+        """The id, type and content of the objects named, or of all. It stops at the first that cannot be read."""
+        arguments = ("cat-file", "--batch", *(("--batch-all-objects", "--unordered") if names is None else ()))
+        with tempfile.TemporaryFile(dir=self.folder) as requests:
+            requests.writelines(f"{name}\n".encode() for name in names or ())
+            requests.seek(0)
+            command = self._process(arguments, None)
+            with subprocess.Popen(**command, stdin=requests, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as git:
+                assert git.stdout
+                while len(header := git.stdout.readline().decode().split()) == 3:
+                    yield header[0], header[1], git.stdout.read(int(header[2]) + 1)[:-1]
+            if header or git.returncode:
+                raise self._damaged()
+
+    def contents(self, versions: list[Version]) -> Iterator[bytes]:
+        """The bytes of each version, checked against its hash."""
+        for version, (_, _, content) in zip(versions, self.objects(each.blob for each in versions), strict=True):
+            if Version.of(version.mode, content) != version:
+                raise self._damaged()
+            yield content
+
+    def _process(self, arguments: Iterable[str], work_tree: Path | None) -> dict[str, Any]:
+        if not (program := shutil.which("git", path=self._path)):
+            raise SnapshotError("Snapshots need git, which is not on the PATH. Install it.")
+        # Without HOME and the user's GIT_* variables, git reads no settings but these.
+        environment = {**_ENVIRONMENT, "PATH": self._path, "GIT_DIR": str(self.folder)}
+        if work_tree:
+            environment["GIT_WORK_TREE"] = str(work_tree)
+        return {
+            "args": [program, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments],
+            "cwd": work_tree or self.folder,
+            "env": environment,
+            "umask": 0o077,
+            "pass_fds": getattr(self._held, "descriptors", ()),
+            "start_new_session": True,  # Ctrl+C is meant for the agent.
+        }
+
+    def _failure(self, command: str, stderr: bytes) -> SnapshotError:
+        return SnapshotError(f"git {command} failed in {self.folder}: {stderr.decode(errors='replace').strip()[:500]}")
+
+    def _damaged(self) -> SnapshotError:
+        return SnapshotError(f"A snapshot in {self.folder} is damaged. `playfilo fsck` names it.")
+
+
+def _wait_for(lock: IO[bytes], timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if time.monotonic() > deadline:
+            raise SnapshotError(
+                f"Another Playfilo has held this project's snapshots for {timeout:g} s (snapshots.timeout_seconds)."
+            )
+        time.sleep(0.01)
+
+
+def _import_stream(
+    tree: bytes | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]]
+) -> Iterator[bytes]:
+    drops, additions = [], []
+    for mark, (path, file) in enumerate(edits, start=2):
+        name = re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
+        if file is None:
+            drops.append(b'D "%b"\n' % name)
+        else:
+            yield b"blob\nmark :%d\ndata %d\n%b\n" % (mark, len(file[1]), file[1])
+            additions.append(b'M %b :%d "%b"\n' % (file[0].encode(), mark, name))
+    message = json.dumps(left_out(), sort_keys=True).encode()
+    # With no date, the same files always make the same commit.
+    yield b"commit refs/heads/import\nmark :1\ncommitter playfilo <> 0 +0000\ndata %d\n%b\n" % (len(message), message)
+    if tree:
+        yield b'M 040000 %b ""\n' % tree
+    yield from drops
+    yield from additions
+    yield b"\nget-mark :1\nreset refs/heads/import\n\ndone\n"
