@@ -2,17 +2,26 @@
 
 from pathlib import Path
 
-from playfilo.formats import pi
+from playfilo.formats import claude_code, codex, pi
 from playfilo.formats.records import read_records
 from playfilo.formats.source import NotASession, Report, Source
+
+# Claude Code writes no header, and bookkeeping may come before the first message.
+MAX_LINES_BEFORE_START = 1000
 
 
 def read_source(path: Path, report: Report) -> Source:
     """The entries are read as they are asked for, so a source that is never iterated holds nothing open."""
     damage: list[str] = []
-    first = next(read_records(path, damage.append), None)
-    if first and pi.is_header(first.data):
-        return pi.read(path, first, report)
-    if not first and not damage:
+    record = None
+    for index, record in enumerate(read_records(path, damage.append, limit=MAX_LINES_BEFORE_START)):
+        if index == 0 and pi.is_header(record.data):
+            return pi.read(path, record, report)
+        if codex.is_header(record.data):
+            return codex.read(path, record, report)
+        if claude_code.is_message(record.data):
+            return claude_code.read(path, record, report)
+    if not record and not damage:
         raise NotASession(f"{path} is empty.")
-    raise NotASession(f"{path} is not a session file of Pi, Claude Code or Codex.")
+    cause = f" ({damage[0]})" if damage else ""
+    raise NotASession(f"{path} holds no session of Pi, Claude Code or Codex{cause}.")

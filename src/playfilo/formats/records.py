@@ -3,13 +3,14 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from hashlib import sha256
 from json import JSONDecodeError
 from pathlib import Path
-from typing import Any, BinaryIO
+from stat import S_ISREG
+from typing import BinaryIO
 
 from playfilo.formats.source import NotASession, Report
+from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps, loads
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -26,46 +27,37 @@ class Record:
 
     @property
     def made_id(self) -> str:
-        return sha256(f"{self.position}:{dumps(self.data)}".encode()).hexdigest()[:16]
+        return made_id(self.position, self.data)
 
 
-def read_records(path: Path, report: Report) -> Iterator[Record]:
-    position, time = 0, EPOCH
+def read_records(path: Path, report: Report, time: str = EPOCH, limit: int | None = None) -> Iterator[Record]:
+    """Up to `limit` lines. `time` stands for the predecessor of the first record."""
+    position = 0
     for number, line in enumerate(_lines(path), 1):
         if line is not None and (not line or line.isspace()):
             continue
+        if position == limit:
+            return
         position += 1
         try:
             data = _parse(line)
         except ValueError as error:
             report(f"{path}:{number}: {error}")
             continue
-        if is_time(data.get("timestamp")):
+        if epoch_ms(data.get("timestamp")) is not None:
             time = data["timestamp"]
         yield Record(data, position, time)
 
 
-def is_time(value: Any) -> bool:
-    try:
-        datetime.fromisoformat(value)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def text_at(data: JsonObject, key: str) -> str | None:
-    value = data.get(key)
-    return value if isinstance(value, str) and value else None
-
-
-def object_at(data: JsonObject, key: str) -> JsonObject:
-    value = data.get(key)
-    return value if isinstance(value, dict) else {}
+def made_id(*facts: object) -> str:
+    return sha256(dumps(facts).encode()).hexdigest()[:16]
 
 
 def _lines(path: Path) -> Iterator[bytes | None]:
     """`None` stands for a line past the limit."""
     try:
+        if not S_ISREG(path.stat().st_mode):  # A pipe could not be read twice.
+            raise NotASession(f"{path} is not a regular file.")
         with path.open("rb") as file:
             while line := file.readline(MAX_LINE_BYTES):
                 if len(line) < MAX_LINE_BYTES or line.endswith(b"\n"):

@@ -1,0 +1,62 @@
+"""Pi entries made from another tool's records, before they have a parent.
+
+A reader takes out of a record what it converts. What is left stays in the entry, under `imported`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playfilo.formats.records import Record
+from playfilo.history.entries import as_text, epoch_ms, message_json, part_json
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Content, Message, Text
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    id: str
+    record: Record
+    kind: str
+    fields: JsonObject
+
+
+def message(entry_id: str, record: Record, said: Message, records: list[JsonObject] | None = None) -> Draft:
+    fields = {"message": message_json(said, epoch_ms(record.time) or 0)}
+    return Draft(entry_id, record, "message", fields | {"imported": [record.data] if records is None else records})
+
+
+def notice(entry_id: str, record: Record, origin: str, content: tuple[Content, ...]) -> Draft:
+    """Something that the model was shown, but the user did not write."""
+    fields = {"customType": f"{origin}.notice", "content": [part_json(part) for part in content], "display": False}
+    return Draft(entry_id, record, "custom_message", fields | {"imported": [record.data]})
+
+
+def compaction(entry_id: str, record: Record, summary: str, tokens_before: int, first_kept: str | None = None) -> Draft:
+    fields = {"summary": summary, "firstKeptEntryId": first_kept or entry_id, "tokensBefore": tokens_before}
+    return Draft(entry_id, record, "compaction", fields | {"imported": [record.data]})
+
+
+def title(entry_id: str, record: Record, name: str) -> Draft:
+    return Draft(entry_id, record, "session_info", {"name": name, "imported": [record.data]})
+
+
+def verbatim(entry_id: str, record: Record, origin: str) -> Draft:
+    return Draft(entry_id, record, "custom", {"customType": f"{origin}.record", "data": record.data})
+
+
+def take_text(data: JsonObject, key: str) -> str:
+    return data.pop(key) if as_text(data.get(key)) else ""
+
+
+def objects(value: Any) -> list[JsonObject]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def token_count(value: Any) -> int:
+    return value if type(value) is int and 0 < value < 2**53 else 0
+
+
+def placeholder(block: JsonObject) -> Text:
+    """Stands in for content that Pi's format has no part for, such as a PDF."""
+    names = filter(None, (as_text(block.get(key)) for key in ("type", "tool_name", "title")))
+    return Text(f"[{' '.join(names) or 'content'}]")

@@ -1,0 +1,177 @@
+"""What holds for all three readers."""
+
+import copy
+import json
+import os
+import random
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from playfilo.formats import records as records_module
+from playfilo.formats.folders import usual_folders
+from playfilo.formats.source import NotASession
+from playfilo.history.entries import epoch_ms
+from playfilo.history.jsontext import dumps
+from tests.support.needs import public_data
+from tests.support.transcripts import branch, claude_session, codex_session, outline, pi_session, read, write
+
+FORMAT_1 = [
+    {key: value for key, value in record.items() if key not in ("version", "id", "parentId")}
+    for record in pi_session(turns=("one", "two"))
+]
+SAMPLES = {"pi-1": FORMAT_1, "pi-3": pi_session(), "claude-code": claude_session(), "codex": codex_session()}
+JUNK = [None, True, -1, 2**70, 1e308, "", "\ud800", "user", "u1", "t1", [], [[]], [None], {}, {"type": []}, [{}]]
+
+each_sample = pytest.mark.parametrize("records", SAMPLES.values(), ids=SAMPLES)
+
+
+def slots(value):
+    """Every (container, key) pair in a JSON value."""
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from slots(value[key])
+
+
+def strings(value):
+    return {holder[key] for holder, key in slots(value) if isinstance(holder[key], str)}
+
+
+def assert_growth_changes_no_entry(path, lines):
+    whole = {entry["id"]: entry for entry in read(write(path, lines))[1]}
+    for length in range(2, len(lines)):
+        try:
+            entries = read(write(path, lines[:length]))[1]
+        except NotASession:
+            continue
+        assert all(whole.get(entry["id"], entry) == entry for entry in entries), length
+
+
+@each_sample
+def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path, records):
+    clean, entries, _ = read(write(tmp_path / "s.jsonl", records))
+    clean.path.write_bytes(b"\xef\xbb\xbf\r\n" + clean.path.read_bytes().replace(b"\n", b"\r\n \r\n").rstrip())
+    saved, *rest = read(clean.path)
+    assert (saved.header, rest) == (clean.header, [entries, []])
+
+
+@each_sample
+def test_an_id_means_the_same_entry_as_the_file_grows(tmp_path, records):
+    assert_growth_changes_no_entry(tmp_path / "s.jsonl", records)
+
+
+@each_sample
+def test_a_cut_off_line_is_named(tmp_path, records):
+    path = write(tmp_path / "s.jsonl", records)
+    entries = read(path)[1]
+    path.write_bytes(path.read_bytes() + b'\n{"type": "mess')
+    assert read(path)[1:] == (entries, [f"{path}:{len(records) + 2}: the line is not valid JSON, and may be cut off"])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"[1]", "not a JSON object"),
+        (b'{"a": "\xff"}', "not UTF-8"),
+        (b"\0" * 100, "not valid JSON"),
+        (b'{"a":' * 201 + b"1" + b"}" * 201, "limit of 200 levels"),
+        (b"[" * 1_000_000, "limit of 200 levels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_line_is_named_and_passed_over(tmp_path, line, cause):
+    lines = [json.dumps(record).encode() for record in FORMAT_1]
+    path = tmp_path / "s.jsonl"
+    path.write_bytes(b"\n".join([*lines[:2], line, *lines[2:]]))
+    _, entries, [problem] = read(path)
+    assert len(outline(entries)) == 4
+    assert problem.startswith(f"{path}:3: ") and cause in problem
+
+
+def test_a_line_past_the_limit_is_not_read_into_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(records_module, "MAX_LINE_BYTES", 2**20)
+    path = write(tmp_path / "s.jsonl", [*FORMAT_1[:2], "x" * 30 * 2**20, *FORMAT_1[2:]])
+    tracemalloc.start()
+    _, entries, problems = read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(entries), problems) == (4, [f"{path}:3: the line is longer than the limit of 1 MiB"])
+    assert peak < 8 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (Path.mkdir, "not a regular file"),
+        (os.mkfifo, "not a regular file"),
+        (lambda path: path.write_text("\n \n"), "is empty"),
+        (lambda path: write(path, [{"type": "order", "id": 1}]), "holds no session of Pi, Claude Code or Codex"),
+        (lambda path: path.write_text(json.dumps(pi_session()[0]), "utf-16"), ":1: the line is not UTF-8"),
+    ],
+)
+def test_what_is_no_session_is_refused_with_the_cause(tmp_path, make, cause):
+    make(tmp_path / "s.jsonl")
+    with pytest.raises(NotASession, match=cause):
+        read(tmp_path / "s.jsonl")
+
+
+@each_sample
+def test_fuzzed_files_give_a_sound_tree_or_a_refusal(tmp_path, records):
+    chance, sessions = random.Random(5), 0
+    rounds = int(os.environ.get("PLAYFILO_TEST_FUZZ_ROUNDS", "300"))
+    for round_number in range(rounds):
+        fuzzed = copy.deepcopy(records)
+        for _ in range(chance.randint(1, 6)):
+            holder, key = chance.choice(list(slots(fuzzed)) or [([0], 0)])
+            other, other_key = chance.choice(list(slots(records)))
+            holder[key] = copy.deepcopy(chance.choice([*JUNK, *[other[other_key]] * 6]))
+            if chance.random() < 0.2:
+                del holder[key]
+        if fuzzed and chance.random() < 0.5:
+            fuzzed.insert(chance.randrange(len(fuzzed)), fuzzed.pop(chance.randrange(len(fuzzed))))
+        lines = [json.dumps(record)[: chance.choice([None] * 30 + [25])] for record in fuzzed]
+        try:
+            source, entries, _ = read(write(tmp_path / "s.jsonl", lines))
+        except NotASession:
+            continue
+        sessions += 1
+        known = {None}
+        for entry in (source.header, *entries):
+            assert isinstance(entry["type"], str) and isinstance(entry["id"], str)
+            assert epoch_ms(entry["timestamp"]) is not None
+            assert dumps(entry).encode()
+        for entry in entries if source.origin != "pi" else ():
+            assert entry["parentId"] in known and entry["id"] not in known
+            known.add(entry["id"])
+        if round_number % 10 == 0 and source.origin != "pi":
+            assert_growth_changes_no_entry(tmp_path / "s.jsonl", lines)
+    assert sessions > rounds / 2
+
+
+@pytest.mark.parametrize("tool", ["claude-code", "codex"])
+def test_real_files_lose_no_text_and_no_result(tool):
+    paths = list((public_data() / tool).rglob("*.jsonl"))
+    assert paths
+    for path in paths:
+        records = [json.loads(line) for line in path.read_bytes().splitlines()]
+        _, entries, problems = read(path)
+        kept = strings(entries)
+        lost = [text for text in strings(records) - kept if not text.startswith("{")]  # Arguments are parsed.
+        assert (lost, problems) == ([], [])
+        kinds = [holder[key] for holder, key in slots(records) if key == "type" and isinstance(holder[key], str)]
+        results = [kind for kind in kinds if kind in ("tool_result", "tool_search_output") or "_call_output" in kind]
+        roles = [entry["message"]["role"] for entry in branch(entries) if entry["type"] == "message"]
+        assert roles.count("toolResult") == len(results)
+
+
+def test_usual_folders_follow_each_tools_variable():
+    assert usual_folders({"HOME": "/h"}) == {
+        "pi": [Path("/h/.pi/agent/sessions")],
+        "claude-code": [Path("/h/.claude/projects")],
+        "codex": [Path("/h/.codex/sessions"), Path("/h/.codex/archived_sessions")],
+    }
+    moved = usual_folders({"HOME": "/h", "PI_CODING_AGENT_DIR": "~/p", "CLAUDE_CONFIG_DIR": "/c", "CODEX_HOME": "/x"})
+    assert [str(folders[0]) for folders in moved.values()] == ["/h/p/sessions", "/c/projects", "/x/sessions"]
