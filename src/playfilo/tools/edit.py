@@ -1,12 +1,13 @@
 """The `edit` tool."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
 from playfilo.history.jsontext import JsonObject, well_formed
-from playfilo.history.text import count
+from playfilo.history.masks import mask_keys
+from playfilo.history.text import clip_middle, count
 from playfilo.tools.files import BOM, PATH_PARAMETER, locate
 from playfilo.tools.matching import Place, find
 from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
@@ -34,7 +35,7 @@ def _edits_in(arguments: JsonObject) -> list[_Edit]:
     ]
 
 
-def _place_all(name: str, text: str, edits: list[_Edit]) -> list[tuple[Place, _Edit]]:
+def _place_all(name: str, text: str, edits: list[_Edit], secrets: Collection[str]) -> list[tuple[Place, _Edit]]:
     """In the file's order. Reports the faults together, so that one more call can mend them."""
     placed, faults = [], []
     for edit in edits:
@@ -43,7 +44,7 @@ def _place_all(name: str, text: str, edits: list[_Edit]) -> list[tuple[Place, _E
                 raise ToolError("is empty. To insert, quote a neighbouring line and repeat it in newText.")
             placed.append((find(text, edit.old), edit))
         except ToolError as error:
-            faults.append(f"{edit.label} {error}")
+            faults.append(clip_middle(mask_keys(f"{edit.label} {error}", secrets), 3000))
             if len(faults) == 5:
                 break
     placed.sort(key=lambda pair: pair[0].start)
@@ -65,11 +66,12 @@ def _apply(text: str, placed: list[tuple[Place, _Edit]]) -> str:
     return "".join(pieces) + text[done:]
 
 
-def _edit(name: str, path: Path, edits: list[_Edit]) -> ToolResult:
+def _edit(name: str, edits: list[_Edit], context: ToolContext) -> ToolResult:
+    path = locate(name, context.cwd, context.environ)
     before = load(path)
     bom = BOM if before.startswith(BOM) else ""
     text = before.removeprefix(BOM)
-    placed = _place_all(name, text, edits)
+    placed = _place_all(name, text, edits, context.secrets)
     after = bom + _apply(text, placed)
     if after == before:
         raise ToolError(f"Nothing was changed in {name}: it already reads as newText does.")
@@ -78,14 +80,13 @@ def _edit(name: str, path: Path, edits: list[_Edit]) -> ToolResult:
     report = f"Made {count(len(placed), 'edit')} in {name}, at line{'s' * (len(placed) > 1)} {lines}."
     if not all(place.exact for place, _ in placed):
         report += " The file's quotes, dashes or spaces differed a little from oldText."
-    diff = diff_for_user(name, before, after)
+    diff = diff_for_user(name, before, after, context.secrets)
     # Pi's clients look for the unified form under `patch`.
     return ToolResult.of(report, {"diff": diff, "patch": diff, "firstChangedLine": placed[0][0].line})
 
 
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    path = locate(arguments["path"], context.cwd, context.environ)
-    return await to_the_end(lambda: _edit(arguments["path"], path, _edits_in(arguments)))
+    return await to_the_end(lambda: _edit(arguments["path"], _edits_in(arguments), context))
 
 
 EDIT = Tool(

@@ -23,6 +23,7 @@ _READ_FORMATS = (*_SENT_FORMATS, "GIF", "BMP", "TIFF")
 def load_image(file: BinaryIO) -> tuple[Image, str] | None:
     """The image and a line that describes it, or `None` if the file is no image."""
     from PIL import Image as pillow
+    from PIL import UnidentifiedImageError
 
     too_large = ToolError(f"{file.name} has more than the limit of {MAX_PIXELS:,} pixels. Crop or scale it first.")
     try:
@@ -30,7 +31,7 @@ def load_image(file: BinaryIO) -> tuple[Image, str] | None:
             if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
             return _prepare(picture, file)
-    except pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         return None
     except pillow.DecompressionBombError:
         raise too_large from None

@@ -10,7 +10,6 @@ from itertools import islice
 
 from playfilo.agent.tool import ToolError
 from playfilo.history.masks import MASK
-from playfilo.history.text import clip_middle
 from playfilo.tools.files import as_shown
 
 # What models type in place of characters that they fail to reproduce.
@@ -75,10 +74,9 @@ def _advice(text: str, quote: str) -> str:
     start = _nearest(lines, wanted)
     if start is None:
         return "Nothing there is like it. Read the file again: it may have changed."
-    nearest = lines[start : start + len(wanted)]
-    excerpt = "\n".join(nearest)
+    excerpt = "\n".join(lines[start : start + len(wanted)])
     remark = ", and differs only in whitespace" if excerpt.split() == quote.split() else ""
-    return f"The nearest text starts at line {start + 1}{remark}:\n{clip_middle(excerpt, 3000)}"
+    return f"The nearest text starts at line {start + 1}{remark}:\n{excerpt}"
 
 
 def _nearest(lines: list[str], wanted: list[str]) -> int | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playfilo.agent.tool import ToolContext
 from playfilo.config import private_folder, private_opener
-from playfilo.history.masks import MIN_KEY_LENGTH, mask_keys
+from playfilo.history.masks import MASK, MIN_KEY_LENGTH, mask_keys
 from playfilo.history.text import count
 from playfilo.tools.files import MAX_BYTES, MAX_LINES, MB
 
@@ -33,10 +33,12 @@ class Output:
 
     def add(self, data: bytes, *, final: bool = False) -> None:
         text = mask_keys(self._held + self._decoder.decode(data, final), self._secrets)
-        safe = len(text) if final else _start_of_possible_secret(text, self._secrets)
+        safe = start_of_possible_secret(text, self._secrets)
         self._held = text[safe:]
         self._record(text[:safe].encode())
         if final:
+            # Output that was cut off can end with most of a secret.
+            self._record((MASK if len(self._held) >= MIN_KEY_LENGTH else self._held).encode())
             self._show()
         elif not self._timer:
             self._timer = asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self._show)
@@ -100,7 +102,7 @@ def _fresh_name() -> str:
     return f"bash-{time.strftime('%Y%m%d')}-{uuid.uuid4().hex[:8]}.log"
 
 
-def _start_of_possible_secret(text: str, secrets: Collection[str]) -> int:
+def start_of_possible_secret(text: str, secrets: Collection[str]) -> int:
     """From here on the text could be the beginning of a secret whose rest is still to come."""
     for start in range(max(len(text) - max(map(len, secrets), default=0), 0), len(text)):
         if any(secret.startswith(text[start:]) for secret in secrets):

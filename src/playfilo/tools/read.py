@@ -2,7 +2,9 @@
 
 import asyncio
 import shlex
-from codecs import BOM_UTF8
+import sys
+from codecs import BOM_UTF8, utf_8_decode
+from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,7 @@ from playfilo.tools.files import (
     PATH_PARAMETER,
     as_shown,
     decode,
+    encode,
     is_binary,
     locate,
     opened,
@@ -24,6 +27,7 @@ from playfilo.tools.files import (
     size_of,
 )
 from playfilo.tools.images import load_image
+from playfilo.tools.output import start_of_possible_secret
 
 # Counting the lines of a larger file would take longer than the answer is worth.
 _MAX_COUNTED_BYTES = 64 * MB
@@ -43,7 +47,7 @@ def image_unless_text(file: BinaryIO) -> tuple[Image, str] | None:
     )
 
 
-def _read(path: Path, first: int, limit: int) -> ToolResult:
+def _read(path: Path, first: int, limit: int, secrets: Collection[str]) -> ToolResult:
     with opened(respelled(path)) as file:
         if found := image_unless_text(file):
             image, note = found
@@ -53,30 +57,30 @@ def _read(path: Path, first: int, limit: int) -> ToolResult:
         window = file.read(MAX_BYTES + 1)
         if not window and first > 1:
             raise ToolError(f"Offset {first} is past the end: {path} has {count(skipped, 'line')}.")
+        *lines, rest = window[:MAX_BYTES].split(b"\n", limit)
+        if len(window) <= MAX_BYTES and (len(lines) < limit or not rest):
+            return ToolResult.of(as_shown(decode(window)) or "[The file is empty.]")
         file.seek(start)
-        return ToolResult.of(_page(file, window, first, limit) if window else "[The file is empty.]")
+        return ToolResult.of(_page(file, lines, first) if lines else _start_of_line(file, rest, first, secrets))
 
 
-def _page(file: BinaryIO, window: bytes, first: int, limit: int) -> str:
-    """The lines that fit, and how to go on. `window` is what follows the file's position."""
-    *lines, rest = window[:MAX_BYTES].split(b"\n", limit)
-    if len(window) <= MAX_BYTES and (len(lines) < limit or not rest):
-        return as_shown(decode(window))
-    if not lines:
-        part = rest.decode(errors="replace").removesuffix("\ufffd")
-        # Starts a character early, since the cut may have split one.
-        command = f"tail -c +{file.tell() + MAX_BYTES - 2} {shlex.quote(file.name)} | head -c {MAX_BYTES}"
-        return (
-            f"{part}\n\n[Line {first} is cut at {MAX_BYTES:,} bytes. For more of it, run `{command}`. "
-            f"For the next line, use offset={first + 1}.]"
-        )
+def _page(file: BinaryIO, lines: list[bytes], first: int) -> str:
     size = size_of(file)
-    whole = (
-        first - 1 + _skip_lines(file, _MAX_COUNTED_BYTES) if size <= _MAX_COUNTED_BYTES else f"a {size // MB} MB file"
-    )
+    whole = first - 1 + _skip_lines(file, sys.maxsize) if size <= _MAX_COUNTED_BYTES else f"a {size // MB} MB file"
     last = first + len(lines) - 1
     text = as_shown(decode(b"\n".join(lines) + b"\n"))
     return f"{text}\n[Lines {first}-{last} of {whole}. To go on, use offset={last + 1}.]"
+
+
+def _start_of_line(file: BinaryIO, data: bytes, number: int, secrets: Collection[str]) -> str:
+    # The cut splits neither a character nor a secret, which could no longer be masked.
+    text, _ = utf_8_decode(data, "surrogateescape")
+    text = text[: start_of_possible_secret(text, secrets)]
+    command = f"tail -c +{file.tell() + len(encode(text)) + 1} {shlex.quote(file.name)} | head -c {MAX_BYTES}"
+    return (
+        f"{as_shown(text)}\n\n[Line {number} is cut at {MAX_BYTES // 1000} KB. For more of it, run `{command}`. "
+        f"For the next line, use offset={number + 1}.]"
+    )
 
 
 def _skip_lines(file: BinaryIO, wanted: int) -> int:
@@ -94,7 +98,7 @@ def _skip_lines(file: BinaryIO, wanted: int) -> int:
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
     path = locate(arguments["path"], context.cwd, context.environ)
     first, limit = int(arguments.get("offset") or 1), int(arguments.get("limit") or MAX_LINES)
-    return await asyncio.to_thread(_read, path, first, min(limit, MAX_LINES))
+    return await asyncio.to_thread(_read, path, first, min(limit, MAX_LINES), context.secrets)
 
 
 READ = Tool(

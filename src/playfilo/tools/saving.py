@@ -4,12 +4,12 @@ import asyncio
 import os
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
 from playfilo.agent.tool import ToolError, ToolResult
-from playfilo.history.masks import MASK
+from playfilo.history.masks import MASK, mask_keys
 from playfilo.history.text import clip_middle
 from playfilo.tools.diffs import lines_of, shared_runs, unified_diff
 from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, opened
@@ -56,8 +56,8 @@ def save(path: Path, before: str, after: str) -> None:
         raise ToolError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
 
 
-def diff_for_user(name: str, before: str, after: str) -> str:
-    return clip_middle(as_shown(unified_diff(name, before, after)), 2 * MAX_BYTES)
+def diff_for_user(name: str, before: str, after: str, secrets: Collection[str]) -> str:
+    return clip_middle(mask_keys(as_shown(unified_diff(name, before, after)), secrets), 2 * MAX_BYTES)
 
 
 async def to_the_end(work: Callable[[], ToolResult]) -> ToolResult:

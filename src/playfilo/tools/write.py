@@ -1,7 +1,6 @@
 """The `write` tool."""
 
 import os
-from pathlib import Path
 
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
 from playfilo.history.jsontext import JsonObject, well_formed
@@ -11,7 +10,8 @@ from playfilo.tools.files import BOM, PATH_PARAMETER, as_shown, locate
 from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
 
 
-def _write(name: str, path: Path, content: str) -> ToolResult:
+def _write(name: str, content: str, context: ToolContext) -> ToolResult:
+    path = locate(name, context.cwd, context.environ)
     if name.endswith("/"):
         raise ToolError(f"{name} names a folder. Add the name of the file.")
     exists = os.access(path, os.F_OK)
@@ -23,7 +23,7 @@ def _write(name: str, path: Path, content: str) -> ToolResult:
     report = f"{'Replaced' if exists else 'Created'} {name} ({count(len(lines_of(after)), 'line')})."
     if "\r\n" in after and "\r\n" not in content:
         report += " It keeps its CRLF line endings."
-    return ToolResult.of(report, {"diff": diff_for_user(name, before, after)})
+    return ToolResult.of(report, {"diff": diff_for_user(name, before, after, context.secrets)})
 
 
 def _styled(before: str, content: str) -> str:
@@ -37,8 +37,7 @@ def _styled(before: str, content: str) -> str:
 
 
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    path = locate(arguments["path"], context.cwd, context.environ)
-    return await to_the_end(lambda: _write(arguments["path"], path, well_formed(arguments["content"])))
+    return await to_the_end(lambda: _write(arguments["path"], well_formed(arguments["content"]), context))
 
 
 WRITE = Tool(

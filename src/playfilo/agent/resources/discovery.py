@@ -59,13 +59,11 @@ def _instructions(folders: list[Path], problems: list[str]) -> tuple[Instruction
 
 
 def _instruction_files(folder: Path) -> list[Path]:
-    names = sorted(path.name for path in _listing(folder) if path.name.lower() in _INSTRUCTION_NAMES)
+    try:
+        names = sorted(path.name for path in folder.iterdir() if path.name.lower() in _INSTRUCTION_NAMES)
+    except OSError:  # Parents that the user may not list are common, and no fault of theirs.
+        return []
     return [folder / name for wanted in _INSTRUCTION_NAMES for name in names if name.lower() == wanted]
-
-
-def _listing(folder: Path) -> list[Path]:
-    # Parents that the user may not list are common, and no fault of theirs.
-    return _children(folder, [])
 
 
 def _main_checkout(folder: Path) -> Path | None:

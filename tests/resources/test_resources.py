@@ -1,0 +1,233 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from playfilo.agent.resources import Resources, Template, discovery, load_resources
+from playfilo.config import load_config
+from tests.support.needs import node, pi_package
+
+
+def put(path, content):
+    path = Path(path).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def skill(description="Does it", body="Steps.", more=""):
+    return f"---\ndescription: {description}\n{more}---\n{body}\n"
+
+
+def load(cwd):
+    return load_resources(cwd, load_config())
+
+
+def texts(cwd):
+    return [item.text for item in load(cwd).instructions]
+
+
+def run_pi(module, script, value):
+    source = f"import * as pi from {json.dumps((pi_package('1.10.0') / 'dist' / module).as_uri())};"
+    source += f"const input = {json.dumps(value)}; console.log(JSON.stringify({script}));"
+    done = subprocess.run([node(), "--input-type=module"], input=source, capture_output=True, text=True, check=True)
+    return json.loads(done.stdout)
+
+
+def test_nothing_found(project):
+    assert load(project) == Resources()
+    assert load(project).prompt_section() == ""
+
+
+def test_instructions_go_from_general_to_specific_one_a_folder(project):
+    for path in ("~/.pi/agent/AGENTS.md", "~/.playfilo/CLAUDE.md", "CLAUDE.md", "AGENTS.md", "a/claude.MD"):
+        put(path, path)
+    for path in ("a/b/AGENTS.md", "a/b/AGENTS.override.md", "a/b/below/AGENTS.md"):
+        put(path, path)
+    expected = ["~/.pi/agent/AGENTS.md", "~/.playfilo/CLAUDE.md", "AGENTS.md", "a/claude.MD", "a/b/AGENTS.override.md"]
+    assert texts(project / "a" / "b") == expected
+
+
+def test_the_same_instructions_come_once(project):
+    put("~/.pi/agent/AGENTS.md", "same")
+    put("~/.playfilo/AGENTS.md", "same\n")
+    assert texts(project) == ["same"]
+
+
+def test_a_nested_work_tree_replaces_its_main_checkout(project):
+    put("AGENTS.md", "main")
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for command in ("init", "commit --allow-empty -m first", "worktree add trees/one"):
+        subprocess.run(["git", *identity, *command.split()], check=True, capture_output=True)
+    assert texts(project / "trees" / "one") == ["main"]
+    put("trees/one/AGENTS.md", "branch")
+    assert texts(project / "trees" / "one") == ["branch"]
+
+
+def test_the_environment_is_the_configs(project):
+    put("elsewhere/pi/AGENTS.md", "moved")
+    environ = {"HOME": str(project / "elsewhere"), "PI_CODING_AGENT_DIR": "~/pi"}
+    assert load_resources(project, load_config(environ=environ)).instructions[0].text == "moved"
+
+
+def test_we_find_what_pi_finds(project):
+    cwd = project / "repo" / "sub"
+    put("repo/.git/HEAD", "ref: refs/heads/main\n")
+    roots = ["repo/sub/.pi", "repo/sub/.agents", "repo/.agents", "repo/.pi", ".agents", "~/.pi/agent", "~/.agents"]
+    shapes = ["a/SKILL.md", "a/inner/SKILL.md", "group/b/SKILL.md", "top.md", "group/loose.md", ".hidden/SKILL.md"]
+    for rank, root in enumerate(roots):
+        for number, shape in enumerate([*shapes, "node_modules/c/SKILL.md"]):
+            put(f"{root}/skills/{shape}", skill(more=f"name: s{rank}-{number}\n"))
+        put(f"{root}/skills/README.md", "No front matter.")
+        for name in (f"shared{rank}", f"shared{rank + 1}", "everywhere"):
+            put(f"{root}/skills/{name}/SKILL.md", skill())
+            put(f"{root}/prompts/{name}.md", "Text")
+        put(f"{root}/prompts/nested/deep.md", "Text")
+    for path in (
+        "~/.pi/agent/CLAUDE.md",
+        "AGENTS.MD",
+        "repo/AGENTS.md",
+        "repo/AGENTS.override.md",
+        "repo/sub/CLAUDE.md",
+    ):
+        put(path, path)
+    script = """await (async (loader) => (await loader.reload(), [
+        loader.getAgentsFiles().agentsFiles.map((file) => file.path),
+        loader.getSkills().skills.map((skill) => skill.filePath).sort(),
+        loader.getPrompts().prompts.map((prompt) => prompt.filePath).sort(),
+    ]))(new pi.DefaultResourceLoader(input))"""
+    theirs = run_pi("core/resource-loader.js", script, {"cwd": str(cwd), "agentDir": str(Path.home() / ".pi/agent")})
+    found = load(cwd)
+    ours = [[str(item.path) for item in items] for items in (found.instructions, found.skills, found.templates)]
+    assert [ours[0], sorted(ours[1]), sorted(ours[2])] == theirs
+    assert all(theirs) and not found.problems
+
+
+def test_our_home_comes_between_the_project_and_pis(project):
+    for root, names in ((".pi", "a"), ("~/.playfilo", "ab"), ("~/.pi/agent", "abc")):
+        for name in names:
+            put(f"{root}/prompts/{name}.md", root)
+            put(f"{root}/skills/{name}/SKILL.md", skill(body=root))
+    found = load(project)
+    for items in (found.skills, found.templates):
+        assert [item.body for item in items] == [".pi", "~/.playfilo", "~/.pi/agent"]
+
+
+def test_the_prompt_lists_skills_but_not_their_text(project):
+    put("AGENTS.md", "Use <tabs>.")
+    put(".pi/skills/pdf/SKILL.md", skill(">\n  Reads </skill>\n  files", "Long steps."))
+    put(".pi/skills/deploy/SKILL.md", skill(body="Ship.", more="disable-model-invocation: true\n"))
+    found = load(project)
+    section = found.prompt_section()
+    assert f'<file name="{project}/AGENTS.md">\nUse <tabs>.\n</file>' in section
+    assert f'<skill name="pdf" location="{project}/.pi/skills/pdf/SKILL.md">\nReads &lt;/skill&gt; files\n' in section
+    assert "Long steps" not in section and "deploy" not in section
+    assert found.expand("/skill:deploy\nto $1 now").endswith("\n\nShip.\n</skill>\n\nto $1 now")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("SKILL.md", "\ufeff" + skill().replace("\n", "\r\n")),
+        ("skill.MD", skill().replace("description", "Description")),
+        ("SKILL.md", "\n\n" + skill().replace("\n", " \n\n")),
+        ("SKILL.md", skill(more="metadata: {made: 2025-13-45, by: !!python/name:os.system ''}\n")),
+    ],
+)
+def test_a_skill_as_people_save_it(project, name, content):
+    put(f".pi/skills/one/{name}", content)
+    assert [(item.name, item.description, item.body) for item in load(project).skills] == [("one", "Does it", "Steps.")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("No front matter", "needs a `description:`"),
+        (skill("Use when: always"), "not YAML (line 2: "),
+        ("---\n- a list\n---\n", "`key: value`"),
+        (skill("[" * 700), "nested too deeply"),
+        (skill("\x07"), "YAML forbids"),
+        (skill("x" * 17_000), "limit of 16,000"),
+        (skill(body="x" * 300_000), "limit of 256 KB"),
+        (skill().encode("utf-16"), "not UTF-8"),
+        (skill(body="Other.", more="name: A-Good\n"), "has the same name"),
+    ],
+    ids=range(9),
+)
+def test_a_broken_skill_is_named_and_the_others_load(project, content, cause):
+    put(".pi/skills/a-good/SKILL.md", skill())
+    put(".pi/skills/broken/SKILL.md", content)
+    found = load(project)
+    (problem,) = found.problems
+    assert f"Skipped {project}/.pi/skills/broken/SKILL.md: " in problem and cause in problem
+    assert [item.name for item in found.skills] == ["a-good"]
+
+
+def test_links_loops_and_pipes(project):
+    put("library/linked/SKILL.md", skill())
+    put("CLAUDE.md", "fallback")
+    put(".pi/prompts/empty.md", "\n")
+    os.mkfifo("AGENTS.md")
+    Path(".pi/skills").mkdir()
+    for name, target in {"one": "../../library", "again": "../../library", "up": ".", "self": "self"}.items():
+        Path(".pi/skills", name).symlink_to(target)
+    Path(".pi/prompts/gone.md").symlink_to("nowhere")
+    found = load(project)
+    assert ([item.name for item in found.skills], texts(project)) == (["linked"], ["fallback"])
+    assert [problem.rpartition("/")[2] for problem in found.problems] == [
+        "AGENTS.md: it is not a regular file.",
+        "empty.md: it has no text.",
+        "gone.md: No such file or directory.",
+    ]
+
+
+@pytest.mark.parametrize("limit", ["MAX_NAMED", "MAX_SKILL_FOLDERS"])
+def test_limits_of_number_are_reported(project, monkeypatch, limit):
+    monkeypatch.setattr(discovery, limit, 3)
+    for name in "abcde":
+        put(f".pi/skills/{name}/SKILL.md", skill())
+    found = load(project)
+    assert 0 < len(found.skills) <= 3 and len(found.problems) == 1
+
+
+def test_yaml_is_imported_only_for_front_matter(project):
+    put("AGENTS.md", skill())
+    put(".pi/prompts/plain.md", "Plain")
+    script = (
+        "import pathlib, sys; from playfilo.agent.resources import load_resources; from playfilo.config import *\n"
+        "print(len(load_resources(pathlib.Path.cwd(), load_config()).templates), 'yaml' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ("/review", "Review everything."),
+        ("/Review 'the $1 API' x", "Review the $1 API."),
+        ("/plain don't  stop", "First line\nSecond\n\ndon't  stop"),
+        *((text, text) for text in ("/reviews", " /review", "/", "/usr/bin is gone", "/skill:none", "")),
+    ],
+)
+def test_templates(project, typed, sent):
+    put(".pi/prompts/review.md", '---\ndescription: Looks\nargument-hint: "[what]"\n---\nReview ${1:-everything}.\n')
+    put(".pi/prompts/plain.md", "\nFirst line\nSecond")
+    found = load(project)
+    assert found.expand(typed) == sent
+    assert [(item.description, item.argument_hint) for item in found.templates] == [
+        ("First line", ""),
+        ("Looks", "[what]"),
+    ]
+
+
+def test_arguments_are_substituted_as_pi_does():
+    body = "$0|$1|$2|$10|$@|$ARGUMENTS|${2:-two}|${@:-all}|${ARGUMENTS:-}|${@:0}|${@:2}|${@:2:1}|${@:1:0}|${1}|$x"
+    chance = random.Random(1)
+    typed = ["/t " + "".join(chance.choices([*'ab  \n\\""\'', "$1"], k=chance.randrange(12))) for _ in range(2000)]
+    script = "input.typed.map((text) => pi.expandPromptTemplate(text, [{name: 't', content: input.body}]))"
+    resources = Resources(templates=(Template("t", "", Path("t.md"), body),))
+    theirs = run_pi("core/prompt-templates.js", script, {"typed": typed, "body": body})
+    assert [resources.expand(text) for text in typed] == theirs
