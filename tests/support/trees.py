@@ -37,7 +37,7 @@ def state(folder, *, with_git=False):
         for path in (Path(parent, name) for name in folders + files if with_git or name != ".git"):
             mode = path.lstat().st_mode
             if stat.S_ISLNK(mode):
-                found[str(path.relative_to(folder))] = ("link", os.readlink(bytes(path)))
+                found[str(path.relative_to(folder))] = ("link", bytes(path.readlink()))
             elif stat.S_ISREG(mode):
                 found[str(path.relative_to(folder))] = ("program" if mode & 0o100 else "file", path.read_bytes())
     return found

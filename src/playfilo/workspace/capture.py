@@ -54,7 +54,7 @@ class Camera:
         snapshot = Snapshot(self._vault.keep(commit), commit, left_out())
         read = [size for path, size in sizes.items() if path not in scan.left_out]
         if not baseline or len(read) + len(scan.dropped) > _REBASE_FILES or sum(read) > _REBASE_BYTES:
-            self._vault.set_baseline(commit)
+            self._vault.set_baseline(commit, self._root)
             self._vault.run("update-index", "-q", "--refresh", work_tree=self._root, check=False)
         return snapshot
 

@@ -51,8 +51,8 @@ class Scanner:
             if not (folders := folders - probed - scan.left_out.keys()):
                 return scan
             probed |= folders
-            probes = (f"{FILE} {Version.of(FILE, b'').blob}\t{folder}/{_PROBE}\0" for folder in folders)
-            self._vault.git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(probes)))
+            probes = "".join(f"{FILE} {Version.of(FILE, b'').blob}\t{folder}/{_PROBE}\0" for folder in folders)
+            self._vault.git("update-index", "-z", "--index-info", stdin=os.fsencode(probes), work_tree=self._root)
 
     def _look(self, shunned: Mapping[str, Reason], rules: bytes) -> tuple[Scan, set[str]]:
         """One pass, and the folders that it did not enter but should."""

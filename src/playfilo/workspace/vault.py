@@ -160,9 +160,10 @@ class Vault:
             return (self.folder / _BASELINE).read_text(errors="replace").strip()
         return None
 
-    def set_baseline(self, commit: str) -> None:
+    def set_baseline(self, commit: str, work_tree: Path | None = None) -> None:
+        """Whatever rewrites an index needs the work tree, or it misses a second edit within one clock tick."""
         self.write(_BASELINE, f"{commit}\n".encode())
-        self.git("read-tree", "--reset", "-i", commit)
+        self.git("read-tree", "--reset", "-i", commit, work_tree=work_tree)
 
     def drop_baseline(self) -> None:
         for name in ("index", _BASELINE):
