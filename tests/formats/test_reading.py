@@ -4,18 +4,24 @@ import copy
 import json
 import os
 import random
+import sys
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
-from playfilo.formats import records as records_module
+from playfilo.formats import lines as lines_module
 from playfilo.formats.folders import usual_folders
 from playfilo.formats.source import NotASession
 from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import dumps
 from tests.support.needs import public_data
 from tests.support.transcripts import branch, claude_session, codex_session, outline, pi_session, read, write
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 FORMAT_1 = [
     {key: value for key, value in record.items() if key not in ("version", "id", "parentId")}
@@ -91,7 +97,7 @@ def test_a_bad_line_is_named_and_passed_over(tmp_path, line, cause):
 
 
 def test_a_line_past_the_limit_is_not_read_into_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(records_module, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr(lines_module, "MAX_LINE_BYTES", 2**20)
     path = write(tmp_path / "s.jsonl", [*FORMAT_1[:2], "x" * 30 * 2**20, *FORMAT_1[2:]])
     tracemalloc.start()
     _, entries, problems = read(path)
@@ -101,11 +107,19 @@ def test_a_line_past_the_limit_is_not_read_into_memory(tmp_path, monkeypatch):
     assert peak < 8 * 2**20
 
 
+def test_a_compressed_rollout_reads_like_the_plain_one(tmp_path):
+    plain, packed = write(tmp_path / "r.jsonl", codex_session()), tmp_path / "r.jsonl.zst"
+    packed.write_bytes(zstd.compress(plain.read_bytes()))
+    assert read(packed)[1:] == read(plain)[1:]
+
+
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
+        (lambda path: path.write_bytes(zstd.compress(b"{}\n" * 1000)[:-4]), "Cannot unpack"),
+        (lambda path: path.write_bytes(zstd.compress(b"x" * 2**24) * 40), "more than 1,000 times its size"),
         (lambda path: None, "No such file"),
-        (Path.mkdir, "not a regular file"),
+        (Path.mkdir, "Is a directory"),
         (os.mkfifo, "not a regular file"),
         (lambda path: path.write_text("\n \n"), "is empty"),
         (lambda path: write(path, [{"type": "order", "id": 1}]), "holds no session of Pi, Claude Code or Codex"),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playfilo.formats import claude_code, codex, pi
 from playfilo.formats.records import read_records
-from playfilo.formats.source import NotASession, Report, Source
+from playfilo.formats.source import NoConversation, NotASession, Report, Source
 
 # Claude Code writes no header, and bookkeeping may come before the first message.
 MAX_LINES_BEFORE_START = 1000
@@ -21,7 +21,7 @@ def read_source(path: Path, report: Report) -> Source:
             return codex.read(path, record, report)
         if claude_code.is_message(record.data):
             return claude_code.read(path, record, report)
-    if not record and not damage:
-        raise NotASession(f"{path} is empty.")
-    cause = f" ({damage[0]})" if damage else ""
-    raise NotASession(f"{path} holds no session of Pi, Claude Code or Codex{cause}.")
+    problem = f"{path} holds no session of Pi, Claude Code or Codex"
+    if damage:
+        raise NotASession(f"{problem}, or its start is damaged ({damage[0]}).")
+    raise NoConversation(f"{problem}." if record else f"{path} is empty.")

@@ -1,19 +1,16 @@
 """The JSON records of a session file, streamed, and what every reader must supply for them: ids and times."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from json import JSONDecodeError
 from pathlib import Path
-from stat import S_ISREG
-from typing import BinaryIO
 
-from playfilo.formats.source import NotASession, Report
+from playfilo.formats import lines
+from playfilo.formats.source import Report
 from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps, loads
 
-MAX_LINE_BYTES = 64 * 2**20
 EPOCH = "1970-01-01T00:00:00.000Z"
 
 
@@ -33,7 +30,7 @@ class Record:
 def read_records(path: Path, report: Report, time: str = EPOCH, limit: int | None = None) -> Iterator[Record]:
     """Up to `limit` lines. `time` stands for the predecessor of the first record."""
     position = 0
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(lines.read_lines(path), 1):
         if line is not None and (not line or line.isspace()):
             continue
         if position == limit:
@@ -53,30 +50,9 @@ def made_id(*facts: object) -> str:
     return sha256(dumps(facts).encode()).hexdigest()[:16]
 
 
-def _lines(path: Path) -> Iterator[bytes | None]:
-    """`None` stands for a line past the limit."""
-    try:
-        if not S_ISREG(path.stat().st_mode):  # A pipe could not be read twice.
-            raise NotASession(f"{path} is not a regular file.")
-        with path.open("rb") as file:
-            while line := file.readline(MAX_LINE_BYTES):
-                if len(line) < MAX_LINE_BYTES or line.endswith(b"\n"):
-                    yield line.removeprefix(BOM_UTF8)
-                else:
-                    _skip_line(file)
-                    yield None
-    except OSError as error:
-        raise NotASession(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _skip_line(file: BinaryIO) -> None:
-    while (piece := file.readline(2**20)) and not piece.endswith(b"\n"):
-        pass
-
-
 def _parse(line: bytes | None) -> JsonObject:
     if line is None:
-        raise ValueError(f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
+        raise ValueError(f"the line is longer than the limit of {lines.MAX_LINE_BYTES // 2**20} MiB")
     try:
         data = loads(line.decode())
     except (UnicodeDecodeError, JSONDecodeError) as error:

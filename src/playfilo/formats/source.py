@@ -15,6 +15,10 @@ class NotASession(PlayfiloError):
     pass
 
 
+class NoConversation(NotASession):
+    """The file is sound, but is empty or holds only other records."""
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
