@@ -96,11 +96,13 @@ async def test_a_write_that_fails_halfway_leaves_the_old_file_and_no_other(proje
 
 
 @pytest.mark.parametrize(
-    ("path", "message"), [(".", "folder"), ("fifo", "pipe"), ("big", "limit of 20 MB"), ("loop", "symbolic links")]
+    ("path", "message"),
+    [(".", "folder"), ("fifo", "pipe"), ("big", "20 MB"), ("long", "500,000 lines"), ("loop", "symbolic links")],
 )
 async def test_only_regular_files_of_a_sane_size(project, change, path, message):
     os.mkfifo(project / "fifo")
     (project / "loop").symlink_to("loop")
+    (project / "long").write_text("a" + "\n" * 500_001)
     with (project / "big").open("wb") as file:
         file.truncate(21 * 2**20)
     with pytest.raises(ToolError, match=message):

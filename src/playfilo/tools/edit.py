@@ -9,7 +9,7 @@ from playfilo.history.jsontext import JsonObject, well_formed
 from playfilo.history.masks import mask_keys
 from playfilo.history.text import clip_middle, count
 from playfilo.tools.files import BOM, PATH_PARAMETER, locate
-from playfilo.tools.matching import Place, find
+from playfilo.tools.matching import Finder, Place
 from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
 
 MAX_EDITS = 200
@@ -37,12 +37,12 @@ def _edits_in(arguments: JsonObject) -> list[_Edit]:
 
 def _place_all(name: str, text: str, edits: list[_Edit], secrets: Collection[str]) -> list[tuple[Place, _Edit]]:
     """In the file's order. Reports the faults together, so that one more call can mend them."""
-    placed, faults = [], []
+    finder, placed, faults = Finder(text), [], []
     for edit in edits:
         try:
             if not edit.old:
                 raise ToolError("is empty. To insert, quote a neighbouring line and repeat it in newText.")
-            placed.append((find(text, edit.old), edit))
+            placed.append((finder.find(edit.old), edit))
         except ToolError as error:
             faults.append(clip_middle(mask_keys(f"{edit.label} {error}", secrets), 3000))
             if len(faults) == 5:

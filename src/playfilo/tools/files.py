@@ -38,7 +38,8 @@ def encode(text: str) -> bytes:
 
 def as_shown(text: str) -> str:
     """Decoded text as the model sees it."""
-    return STRAY_BYTE.sub("\ufffd", text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    return text if text.isascii() else STRAY_BYTE.sub("\ufffd", text)
 
 
 def is_binary(head: bytes) -> bool:

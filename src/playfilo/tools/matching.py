@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
+from functools import cached_property
 from heapq import nlargest
 from itertools import islice
 
@@ -29,24 +30,51 @@ class Place:
     exact: bool
 
 
-def find(text: str, quote: str) -> Place:
-    """The one place where `text` has `quote`. Line endings never matter; look-alikes only if nothing else matches."""
-    views: list[Callable[[str], str]] = [as_shown, _loosely] if quote.strip() else [as_shown]
-    for view in views:
-        viewed, needle = view(text), view(quote)
-        starts = list(islice(_occurrences(viewed, needle), _MAX_LISTED + 1))
-        lines = [viewed.count("\n", 0, start) + 1 for start in starts]
-        if len(starts) == 1:
-            start, end = (_position(text, viewed, index) for index in (starts[0], starts[0] + len(needle)))
-            return Place(start, end, lines[0], view is as_shown)
-        if starts:
+class Finder:
+    """Looks for quotes in one text, which is prepared only once for all of them."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._shown = as_shown(text)
+
+    def find(self, quote: str) -> Place:
+        """The one place with the quote. Line endings never matter; look-alikes only if nothing else matches."""
+        place = self._only(self._shown, as_shown(quote))
+        if not place and quote.strip():
+            place = self._only(self._loose, _loosely(as_shown(quote)))
+        if not place:
+            raise ToolError(f"is not in the file. {_advice(self._shown, quote)}")
+        return place
+
+    def _only(self, view: str, needle: str) -> Place | None:
+        starts = list(islice(_occurrences(view, needle), _MAX_LISTED + 1))
+        lines = [view.count("\n", 0, start) + 1 for start in starts]
+        if len(starts) > 1:
             listed = ", ".join(map(str, lines[:_MAX_LISTED])) + (" and more" if len(lines) > _MAX_LISTED else "")
             raise ToolError(f"matches more than once, at lines {listed}. Add nearby text to single out one place.")
-    raise ToolError(f"is not in the file. {_advice(as_shown(text), quote)}")
+        if not starts:
+            return None
+        start = self._position(view, starts[0], lines[0])
+        end = self._position(view, starts[0] + len(needle), lines[0] + needle.count("\n"))
+        return Place(start, end, lines[0], exact=view is self._shown)
+
+    def _position(self, view: str, index: int, line: int) -> int:
+        """Where `view[index]` is in the text. A view shortens lines only at their ends, so columns carry over."""
+        if len(view) == len(self._text):
+            return index
+        return self._line_starts[line - 1] + index - view.rfind("\n", 0, index) - 1
+
+    @cached_property
+    def _loose(self) -> str:
+        return _loosely(self._shown)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self._text))]
 
 
 def _loosely(text: str) -> str:
-    *lines, last = as_shown(text).translate(_LOOK_ALIKES).split("\n")
+    *lines, last = text.translate(_LOOK_ALIKES).split("\n")
     return "\n".join([*(line.rstrip(" \t") for line in lines), last])
 
 
@@ -55,14 +83,6 @@ def _occurrences(text: str, needle: str) -> Iterator[int]:
     index = -1
     while (index := text.find(needle, index + 1)) >= 0:
         yield index
-
-
-def _position(text: str, viewed: str, index: int) -> int:
-    """Where `viewed[index]` is in `text`. A view shortens lines only at their ends, so line and column carry over."""
-    if len(text) == len(viewed):
-        return index
-    line, column = viewed.count("\n", 0, index), index - viewed.rfind("\n", 0, index) - 1
-    return len(text) - len(text.split("\n", line)[-1]) + column
 
 
 def _advice(text: str, quote: str) -> str:

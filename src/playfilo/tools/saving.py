@@ -15,13 +15,15 @@ from playfilo.tools.diffs import lines_of, shared_runs, unified_diff
 from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, opened
 
 MAX_FILE_BYTES = 20 * MB
+MAX_FILE_LINES = 500_000
 
 
 def load(path: Path) -> str:
     with opened(path) as file:
         data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise ToolError(f"{path} is over this tool's limit of {MAX_FILE_BYTES // MB} MB. Change it with bash.")
+    if len(data) > MAX_FILE_BYTES or data.count(b"\n") > MAX_FILE_LINES:
+        limit = f"{MAX_FILE_BYTES // MB} MB or {MAX_FILE_LINES:,} lines"
+        raise ToolError(f"{path} is over this tool's limit of {limit}. Change it with bash.")
     return decode(data)
 
 

@@ -55,8 +55,10 @@ def _fields(source: str) -> dict[str, str]:
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise Unusable(f"its front matter is not YAML ({where}{error.problem}); try quotes around the value") from None
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        raise Unusable("its front matter has a character that YAML forbids, or is nested too deeply") from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise Unusable("its front matter has a character that YAML forbids, such as a colour code") from None
+    except RecursionError:
+        raise Unusable("its front matter is nested too deeply") from None
     if not isinstance(table, dict):
         raise Unusable("its front matter is not made of `key: value` lines")
     return {key.lower(): value.strip() for key, value in table.items() if isinstance(value, str)}
