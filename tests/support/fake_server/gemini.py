@@ -126,6 +126,8 @@ def error(failure, request):
         details.append({"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]})
     if failure.retry_after is not None:
         details.append({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{failure.retry_after}s"})
+    if failure.kind == "bad_key":
+        details.append({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "API_KEY_INVALID"})
     return code, {"error": {"code": code, "message": message, "status": status, "details": details}}
 
 

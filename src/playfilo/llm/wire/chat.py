@@ -1,0 +1,109 @@
+"""Chat Completions, which most hosts and local servers speak.
+
+The signature of thinking is the name of the field that it came in, or at OpenRouter a JSON list of its details.
+"""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from openai import AsyncOpenAI
+from pydantic_ai import messages as ai
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers import infer_provider_class
+from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_ai.settings import ModelSettings
+
+from playfilo.history.jsontext import dumps
+from playfilo.history.messages import Text, Thinking, ToolCall
+from playfilo.llm.model import Request
+from playfilo.llm.wire.client import Client, ReplyPart, decode_call, encode_call, parsed
+from playfilo.llm.wire.http import PLACEHOLDER_KEY
+
+# pydantic-ai knows the quirks of these hosts' models, and needs no further SDK for them.
+_KNOWN_HOSTS = ("openai", "openrouter", "ollama", "deepseek", "moonshotai", "zai", "cerebras", "together", "fireworks")
+_FIELDS = ("reasoning_content", "reasoning")
+_DETAIL_FIELDS = {"reasoning.text": ("text", "signature"), "reasoning.summary": ("summary", "signature")}
+_ENCRYPTED_FIELDS = ("text", "data")
+
+
+class ChatClient(Client):
+    def open(self) -> OpenAIChatModel:
+        host = self.target.provider_name
+        sdk = AsyncOpenAI(api_key=PLACEHOLDER_KEY, base_url=self.target.base_url, http_client=self.http, max_retries=0)
+        profile = cast("OpenAIModelProfile", self.profile())
+        profile |= {"openai_chat_streaming_requires_finish_reason": True}
+        if host in _KNOWN_HOSTS:
+            provider_class: Any = infer_provider_class(host)
+            provider = provider_class(openai_client=sdk)
+        else:
+            provider = OpenAICompatibleProvider(host, openai_client=sdk)
+            profile["openai_chat_supports_max_completion_tokens"] = False  # The older name is known everywhere.
+        if host == "openrouter":
+            from pydantic_ai.models.openrouter import OpenRouterModel
+
+            return OpenRouterModel(self.target.id, provider=provider, profile=profile)
+        return OpenAIChatModel(self.target.id, provider=provider, profile=profile)
+
+    def settings(self, request: Request) -> ModelSettings:
+        return super().settings(request) | {"cache": self.target.provider_name == "openrouter"}
+
+    def encode(self, parts: Sequence[ReplyPart]) -> list[ai.ModelResponsePart]:
+        encoded: list[ai.ModelResponsePart] = []
+        for part in parts:
+            match part:
+                case Text() if part.text:
+                    encoded.append(ai.TextPart(part.text))
+                case Thinking():
+                    encoded += self._encode_thinking(part)
+                case ToolCall():
+                    details = parsed(part.signature, dict)
+                    encoded.append(encode_call(part, provider_name=self.model.system, provider_details=details))
+        return encoded
+
+    def _encode_thinking(self, part: Thinking) -> list[ai.ThinkingPart]:
+        profile: dict[str, Any] = dict(self.model.profile)
+        system = self.model.system
+        if system == "openrouter":
+            return [_from_detail(detail) for detail in parsed(part.signature, list) or []]
+        if part.signature not in _FIELDS or profile.get("openai_chat_send_back_thinking_parts") == "tags":
+            return []
+        field = profile.get("openai_chat_thinking_field") or part.signature
+        return [ai.ThinkingPart(part.text, id=field, provider_name=system)]
+
+    def decode(self, parts: Sequence[ai.ModelResponsePart]) -> list[ReplyPart]:
+        decoded: list[ReplyPart] = []
+        for part in parts:
+            details = part.provider_details or {}
+            match part:
+                case ai.TextPart():
+                    decoded.append(Text(part.content))
+                case ai.ThinkingPart() if "type" in details:
+                    decoded.append(Thinking(part.content, dumps([_detail(part)])))
+                case ai.ThinkingPart():
+                    decoded.append(Thinking(part.content, part.id if part.id in _FIELDS else None))
+                case ai.ToolCallPart():
+                    # Gemini's thought signature, when a gateway serves it in this protocol.
+                    decoded.append(decode_call(part, dumps(details) if "extra_content" in details else None))
+        return decoded
+
+
+def _detail(part: ai.ThinkingPart) -> dict[str, Any]:
+    details = part.provider_details or {}
+    text, signature = _DETAIL_FIELDS.get(details["type"], _ENCRYPTED_FIELDS)
+    detail = {**details, "id": part.id, text: part.content, signature: part.signature}
+    return {key: value for key, value in detail.items() if value is not None}
+
+
+def _from_detail(detail: dict[str, Any]) -> ai.ThinkingPart:
+    text, signature = _DETAIL_FIELDS.get(detail["type"], _ENCRYPTED_FIELDS)
+    return ai.ThinkingPart(
+        detail.get(text, ""),
+        id=detail.get("id"),
+        signature=detail.get(signature),
+        provider_name="openrouter",
+        provider_details={key: detail.get(key) for key in ("type", "format", "index")},
+    )
+
+
+CLIENT = ChatClient

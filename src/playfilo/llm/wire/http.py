@@ -1,0 +1,56 @@
+"""The HTTP client under each SDK. It has the last word on headers and timeouts."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+
+import httpx2
+
+from playfilo import __version__
+from playfilo.llm.providers import Target
+
+PLACEHOLDER_KEY = "unused"
+"""What an SDK is given, so that it does not look for a key of its own."""
+
+_CONNECT_TIMEOUT = 30
+# The SDKs add a description of this machine, and whatever they find in the process's environment, which may be
+# meant for another provider or another agent.
+_KEPT = {"host", "accept", "accept-encoding", "content-length", "content-type", "anthropic-version", "anthropic-beta"}
+_KEY_HEADERS = {"anthropic-messages": "x-api-key", "google-generative-ai": "x-goog-api-key"}
+_responses: ContextVar[list[httpx2.Response]] = ContextVar("responses")
+
+
+def http_client(target: Target) -> httpx2.AsyncClient:
+    headers = httpx2.Headers({"user-agent": f"playfilo/{__version__}"})
+    if target.key and (key_header := _KEY_HEADERS.get(target.provider.api)):
+        headers[key_header] = target.key
+    elif target.key:
+        headers["authorization"] = f"Bearer {target.key}"
+    headers.update(target.provider.headers)
+    timeout = httpx2.Timeout(target.provider.stall_timeout or None, connect=_CONNECT_TIMEOUT)
+
+    async def finish(request: httpx2.Request) -> None:
+        for name in request.headers.keys() - _KEPT:
+            del request.headers[name]
+        request.headers.update(headers)
+        request.extensions["timeout"] = timeout.as_dict()
+
+    async def note(response: httpx2.Response) -> None:
+        _responses.get().append(response)
+
+    # A redirect would take the key to a host that the user did not choose.
+    return httpx2.AsyncClient(
+        event_hooks={"request": [finish], "response": [note]}, timeout=timeout, follow_redirects=False
+    )
+
+
+@asynccontextmanager
+async def closing_responses() -> AsyncIterator[list[httpx2.Response]]:
+    """The responses that this task receives meanwhile. Google's SDK would leave an abandoned one running, and billed."""
+    responses: list[httpx2.Response] = []
+    _responses.set(responses)
+    try:
+        yield responses
+    finally:
+        for response in responses:
+            await response.aclose()

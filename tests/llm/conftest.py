@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+
+from playfilo.config import load_config
+from playfilo.llm.connect import connect
+from tests.support.fake_server import PROTOCOLS, FakeServer
+
+
+@pytest.fixture
+def server():
+    with FakeServer() as server:
+        yield server
+
+
+@pytest.fixture(params=PROTOCOLS)
+def protocol(request):
+    return request.param
+
+
+@pytest.fixture
+def configure(home: Path):
+    def configure(toml="", **environ):
+        home.mkdir(exist_ok=True)
+        (home / "config.toml").write_text(toml)
+        return load_config(home, environ)
+
+    return configure
+
+
+@pytest.fixture
+async def open_model(server, configure):
+    """Opens a model on the fake server, whichever provider its name gives."""
+    opened = []
+
+    def open_model(protocol, name=None, toml="", base_url=None):
+        options = server.options(protocol)
+        config = configure(toml, **server.environ, OPENROUTER_API_KEY="router-key", DEEPSEEK_API_KEY="deepseek-key")
+        opened.append(connect(name or options["model"], config, base_url=base_url or options["base_url"]))
+        return opened[-1]
+
+    yield open_model
+    for model in opened:
+        await model.close()
