@@ -1,9 +1,8 @@
-from pathlib import Path
-
 import pytest
 
 from playfilo.config import load_config
 from playfilo.llm.connect import connect
+from playfilo.llm.providers import BUILT_IN
 from tests.support.fake_server import PROTOCOLS, FakeServer
 
 
@@ -19,7 +18,7 @@ def protocol(request):
 
 
 @pytest.fixture
-def configure(home: Path):
+def configure(home):
     def configure(toml="", **environ):
         home.mkdir(exist_ok=True)
         (home / "config.toml").write_text(toml)
@@ -32,10 +31,11 @@ def configure(home: Path):
 async def open_model(server, configure):
     """Opens a model on the fake server, whichever provider its name gives."""
     opened = []
+    keys = {each.api_key_env: "a-key" for each in BUILT_IN.values() if each.api_key_env} | server.environ
 
     def open_model(protocol, name=None, toml="", base_url=None):
         options = server.options(protocol)
-        config = configure(toml, **server.environ, OPENROUTER_API_KEY="router-key", DEEPSEEK_API_KEY="deepseek-key")
+        config = configure(toml, **keys)
         opened.append(connect(name or options["model"], config, base_url=base_url or options["base_url"]))
         return opened[-1]
 

@@ -130,7 +130,7 @@ async def test_settings_change_a_built_in_provider_only_where_they_speak(server,
     by_file = connect("claude-haiku-4-5", configure(f"[providers.anthropic]\nbase_url = '{server.url}/v1/'", **KEYS))
     by_variable = connect("claude-haiku-4-5", configure(**KEYS, ANTHROPIC_BASE_URL=server.url))
     for model in (by_file, by_variable):
-        assert model._target.base_url.startswith(server.url)  # Before anything is sent.
+        assert model._target.base_url.startswith(server.url)  # A failure here must not reach the real host.
         await ask(model)
         await model.close()
     assert [(each.protocol, each.key) for each in server.requests] == [(ANTHROPIC, "key-of-anthropic")] * 2
@@ -150,12 +150,18 @@ async def test_a_server_gets_its_own_key_and_nothing_from_the_process(server, op
     assert dict(os.environ) == before
 
 
+async def test_a_local_server_gets_a_new_connection_each_time(server, open_model, protocol):
+    await ask(open_model(protocol))
+    assert server.requests[0].headers["connection"] == "close"
+
+
 def test_libraries_load_only_when_needed():
     program = """
 import sys
 from playfilo.config import load_config
 from playfilo.llm.connect import connect, preload
-def loaded(): print(*(name for name in ("anthropic", "google.genai", "openai", "pydantic_ai", "pydantic") if name in sys.modules))
+def loaded():
+    print(*(name for name in ("anthropic", "google.genai", "openai", "pydantic_ai", "pydantic") if name in sys.modules))
 info = connect("ollama/x", load_config()).info
 connect("gpt-5.4", load_config(environ={"OPENAI_API_KEY": "k"}))
 loaded()

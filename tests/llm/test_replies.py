@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import json
+import random
 from dataclasses import asdict, replace
 
 import genai_prices
@@ -11,9 +12,23 @@ import PIL.Image
 import pytest
 
 from playfilo.history.messages import AssistantMessage, Image, Text, Thinking, ToolCall, Usage, UserMessage
+from playfilo.history.repair import Audience, repair
 from playfilo.llm.model import Request
+from playfilo.llm.providers import BUILT_IN
 from tests.support.asking import ask, results, user
-from tests.support.fake_server import ANTHROPIC, CHAT, GEMINI, RESPONSES, Call, Failure, Hold, Reply, Tokens, call
+from tests.support.fake_server import (
+    ANTHROPIC,
+    CHAT,
+    GEMINI,
+    PROTOCOLS,
+    RESPONSES,
+    Call,
+    Failure,
+    Hold,
+    Reply,
+    Tokens,
+    call,
+)
 from tests.support.fake_server.wire import seal
 
 STEP = Reply(
@@ -85,17 +100,34 @@ async def test_history_without_signatures_is_accepted_and_shows_no_thinking(serv
     foreign = AssistantMessage((Thinking("A private thought"), Text("Looking."), ToolCall("call_1", "read")), "toolUse")
     await ask(open_model(protocol), user("Hello"), foreign, *results(foreign), thinking="low")
     assert server.requests[0].text == "Hello\nLooking.\nok"
+    if protocol == RESPONSES:  # llama.cpp refuses a reply that does not say what it is.
+        assert server.requests[0].body["input"][1]["type"] == "message"
 
 
-@pytest.mark.parametrize(
-    "reply", [Reply(thinking="Cut off while thinking", stop="length"), Reply(" \n", "So, a call", STEP.calls)]
-)
-async def test_a_reply_with_little_to_show_can_be_sent_back(server, open_model, protocol, reply):
-    server.script(reply)
-    model = open_model(protocol)
-    first = await ask(model)
-    assert first.stop_reason == ("length" if reply.stop else "toolUse")
-    assert (await ask(model, user("Hello"), first, *results(first, Text("")), user("Go on"))).text == "OK."
+async def test_a_repaired_history_is_accepted_whoever_wrote_it(server, open_model):
+    chance, models = random.Random(1), [open_model(protocol) for protocol in PROTOCOLS]
+    steps = [STEP, STEP, "Done.", Reply(thinking="Cut off in thought", stop="length"), Reply(" \n", "So", STEP.calls)]
+    server.default = lambda request: chance.choice(steps)
+    messages, model = [user("Hello")], models[0]
+    for _ in range(80):
+        model = chance.choice([*models, *[model] * 8])
+        sent, binding = repair(
+            messages, Audience(model.info.provider, model.info.api, model.info.id, "prompt", "tools")
+        )
+        reply = replace(through_json(await ask(model, *sent, thinking="low")), made_with=binding)
+        messages += [reply, *results(reply, Text(chance.choice(["", "ok"])))]
+        if chance.random() < 0.3:
+            messages[chance.randint(1, len(messages)) :] = [user("A note")]
+    with_reasoning = {
+        request.protocol for request in server.requests if any(seen.thinking for seen in request.messages)
+    }
+    assert with_reasoning == set(PROTOCOLS)
+
+
+async def test_a_reply_that_ran_out_of_room_says_so(server, open_model, protocol):
+    server.script(Reply("Half a", stop="length"))
+    reply = await ask(open_model(protocol))
+    assert (reply.text, reply.stop_reason) == ("Half a", "length")
 
 
 async def test_a_failed_result_keeps_its_text(server, open_model, protocol):
@@ -114,8 +146,8 @@ async def test_images_go_in_prompts_and_results(server, open_model, protocol):
 
 
 async def test_an_image_that_the_model_cannot_read_becomes_a_remark(server, open_model):
-    await ask(open_model(CHAT, "deepseek/deepseek-v4-pro"), UserMessage((Text("See"), picture())))
-    assert server.requests[0].text == "See\n[An image was left out: this model cannot read image/png.]"
+    await ask(open_model(CHAT, "openrouter/deepseek/deepseek-v3.2"), UserMessage((Text("See"), picture())))
+    assert server.requests[0].text == "See\n(An image was left out: this model cannot read image/png.)"
 
 
 @pytest.mark.parametrize("protocol", [ANTHROPIC, RESPONSES, CHAT])
@@ -211,7 +243,7 @@ async def test_thinking_levels_reach_the_provider(server, open_model, protocol, 
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["anthropic", "openai", "google", "openrouter", "deepseek", "ollama/qwen3"])
+@pytest.mark.parametrize("name", [name if each.default_model else f"{name}/qwen3" for name, each in BUILT_IN.items()])
 async def test_default_models_take_every_level_and_a_second_step(server, open_model, name):
     protocol = {"anthropic": ANTHROPIC, "openai": RESPONSES, "google": GEMINI}.get(name, CHAT)
     model = open_model(protocol, name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
@@ -26,7 +26,7 @@ class ModelOptions:
 
     context_window: int | None = None
     max_output: int | None = None
-    images: bool = True
+    images: bool | None = None
     reasoning: bool | None = None
     prices: Prices | None = None
 
@@ -40,33 +40,32 @@ class Provider:
     api_key_env: str | None = None
     api_key_command: str | None = None
     default_model: str | None = None
+    images: bool = True
+    """Whether its models read images, unless a model says otherwise."""
     headers: Mapping[str, str] = field(default_factory=dict)
     stall_timeout: float = 300
     """Seconds of silence. A model may think, or a local server read a prompt, for minutes without a word."""
     models: Mapping[str, ModelOptions] = field(default_factory=dict)
 
 
-def _host(base_url: str, api_key_env: str, default_model: str | None = None) -> Provider:
-    return Provider(base_url=base_url, api_key_env=api_key_env, default_model=default_model)
+def _host(base_url: str, api_key_env: str, default_model: str | None = None, **more: Any) -> Provider:
+    return Provider(base_url=base_url, api_key_env=api_key_env, default_model=default_model, **more)
 
 
 # With several keys set and no model chosen, the first of these wins.
 BUILT_IN: Mapping[str, Provider] = {
-    "anthropic": replace(
-        _host("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-opus-5-5"), api="anthropic-messages"
-    ),
-    "openai": replace(_host("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6.2-sol"), api="openai-responses"),
-    "google": replace(
-        _host("https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "gemini-4-argon"),
-        api="google-generative-ai",
+    "anthropic": _host("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-opus-5-5", api="anthropic-messages"),
+    "openai": _host("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6.2-sol", api="openai-responses"),
+    "google": _host(
+        "https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "gemini-4-argon", api="google-generative-ai"
     ),
     "openrouter": _host("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "moonshotai/kimi-k2.7-code"),
-    "deepseek": _host("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-v4-pro"),
+    "deepseek": _host("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-v4-pro", images=False),
     "xai": _host("https://api.x.ai/v1", "XAI_API_KEY", "grok-4.7"),
     "moonshotai": _host("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", "kimi-k2.7-code"),
-    "zai": _host("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "glm-5.3"),
-    "groq": _host("https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
-    "cerebras": _host("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b"),
+    "zai": _host("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "glm-5.3", images=False),
+    "groq": _host("https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", images=False),
+    "cerebras": _host("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b", images=False),
     "together": _host("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
     "fireworks": _host("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
     "ollama": Provider(base_url="http://localhost:11434/v1"),

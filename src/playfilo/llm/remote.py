@@ -66,7 +66,8 @@ class RemoteModel:
 
 
 def describe(provider_name: str, model_id: str, provider: Provider, options: ModelOptions) -> ModelInfo:
-    return ModelInfo(provider_name, model_id, provider.api, options.context_window or UNKNOWN_WINDOW, options.images)
+    images = provider.images if options.images is None else options.images
+    return ModelInfo(provider_name, model_id, provider.api, options.context_window or UNKNOWN_WINDOW, images)
 
 
 def preload(info: ModelInfo) -> None:

@@ -54,7 +54,7 @@ class AnthropicClient(Client):
         encoded: list[ai.ModelResponsePart] = []
         for part in parts:
             match part:
-                case Text() if part.text.strip():
+                case Text():
                     encoded.append(ai.TextPart(part.text))
                 case Thinking(signature=signature) if signature:
                     kind, system = _REDACTED if part.redacted else None, self.model.system

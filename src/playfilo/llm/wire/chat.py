@@ -4,6 +4,7 @@ The signature of thinking is the name of the field that it came in, or at OpenRo
 """
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, cast
 
 from openai import AsyncOpenAI
@@ -22,6 +23,7 @@ from playfilo.llm.wire.http import PLACEHOLDER_KEY
 
 # pydantic-ai knows the quirks of these hosts' models, and needs no further SDK for them.
 _KNOWN_HOSTS = ("openai", "openrouter", "ollama", "deepseek", "moonshotai", "zai", "cerebras", "together", "fireworks")
+_OWN_CLASSES = {"openrouter": "OpenRouterModel", "zai": "ZaiModel", "cerebras": "CerebrasModel"}
 _FIELDS = ("reasoning_content", "reasoning")
 _DETAIL_FIELDS = {"reasoning.text": ("text", "signature"), "reasoning.summary": ("summary", "signature")}
 _ENCRYPTED_FIELDS = ("text", "data")
@@ -39,11 +41,10 @@ class ChatClient(Client):
         else:
             provider = OpenAICompatibleProvider(host, openai_client=sdk)
             profile["openai_chat_supports_max_completion_tokens"] = False  # The older name is known everywhere.
-        if host == "openrouter":
-            from pydantic_ai.models.openrouter import OpenRouterModel
-
-            return OpenRouterModel(self.target.id, provider=provider, profile=profile)
-        return OpenAIChatModel(self.target.id, provider=provider, profile=profile)
+        model_class = OpenAIChatModel
+        if host in _OWN_CLASSES:
+            model_class = getattr(import_module(f"pydantic_ai.models.{host}"), _OWN_CLASSES[host])
+        return model_class(self.target.id, provider=provider, profile=profile)
 
     def settings(self, request: Request) -> ModelSettings:
         return super().settings(request) | {"cache": self.target.provider_name == "openrouter"}
@@ -52,7 +53,7 @@ class ChatClient(Client):
         encoded: list[ai.ModelResponsePart] = []
         for part in parts:
             match part:
-                case Text() if part.text:
+                case Text():
                     encoded.append(ai.TextPart(part.text))
                 case Thinking():
                     encoded += self._encode_thinking(part)

@@ -19,7 +19,6 @@ from playfilo.history.messages import (
     AssistantMessage,
     Content,
     Cost,
-    Image,
     Message,
     Text,
     Thinking,
@@ -103,12 +102,14 @@ class Client(ABC):
         deltas = Deltas()
         async with closing_responses() as received:
             try:
-                history = self._history(request.messages)
+                history = self.history(request.messages)
                 async with self.model.request_stream(history, self.settings(request), parameters) as stream:
                     async for event in stream:
                         if delta := deltas.of(event):
                             yield delta
-                response = stream.get()
+                yield self._reply(stream.get())
+            except ModelError:
+                raise
             except Exception as error:  # What a server sends can make an SDK raise anything.
                 if received and received[-1].is_redirect:
                     place = printable(one_line(received[-1].headers.get("location", "elsewhere"), 200))
@@ -116,9 +117,8 @@ class Client(ABC):
                 raise explain(error, self.target, self._secrets, reached_before=self._reached) from None
             finally:
                 self._reached |= bool(received)
-        yield self._reply(response)
 
-    def _history(self, messages: Sequence[Message]) -> list[ai.ModelMessage]:
+    def history(self, messages: Sequence[Message]) -> list[ai.ModelMessage]:
         history: list[ai.ModelMessage] = []
         for _, run in groupby(messages, key=lambda message: isinstance(message, AssistantMessage)):
             asked = []
@@ -132,10 +132,10 @@ class Client(ABC):
         return history
 
     def _request_part(self, message: UserMessage | ToolResultMessage) -> ai.ModelRequestPart:
-        items = [self._item(part) for part in message.content if isinstance(part, Image) or part.text.strip()]
+        items = [self._item(part) for part in message.content]
         texts = [item for item in items if isinstance(item, str)]
         # Plain text where possible: some local servers take nothing else.
-        content = ("\n".join(texts) or "(empty)") if len(texts) == len(items) else items
+        content = "\n".join(texts) if len(texts) == len(items) else items
         if isinstance(message, UserMessage):
             return ai.UserPromptPart(content)
         failed = message.is_error and self.flags_failed_results
@@ -147,7 +147,7 @@ class Client(ABC):
         profile = self.model.profile
         readable = profile.get("supported_image_media_types", {part.mime_type})
         if not profile.get("supports_image_input", True) or part.mime_type not in readable:
-            return f"[An image was left out: this model cannot read {part.mime_type}.]"
+            return f"(An image was left out: this model cannot read {part.mime_type}.)"
         return ai.BinaryContent(base64.b64decode(part.data), media_type=part.mime_type)
 
     def _reply(self, response: ai.ModelResponse) -> AssistantMessage:

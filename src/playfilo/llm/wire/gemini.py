@@ -11,7 +11,7 @@ from pydantic_ai.providers.google import GoogleProvider
 
 from playfilo.history.messages import Text, Thinking, ToolCall
 from playfilo.llm.wire.client import Client, ReplyPart, decode_call, encode_call
-from playfilo.llm.wire.http import PLACEHOLDER_KEY
+from playfilo.llm.wire.http import PLACEHOLDER_KEY, unused_tls
 
 _VERSION = "v1beta"
 
@@ -24,6 +24,9 @@ class GeminiClient(Client):
             base_url=self.target.base_url.removesuffix(f"/{_VERSION}"),
             api_version=_VERSION,
             httpx_async_client=self.http,
+            # For the clients that the SDK builds beside ours.
+            client_args={"verify": unused_tls()},
+            async_client_args={"verify": unused_tls(), "ssl": unused_tls()},
             retry_options=HttpRetryOptions(attempts=1),
         )
         sdk = genai.Client(vertexai=False, api_key=PLACEHOLDER_KEY, http_options=options)
@@ -37,7 +40,7 @@ class GeminiClient(Client):
                 "provider_details": {"thought_signature": part.signature},
             }
             match part:
-                case Text() if part.text or part.signature:
+                case Text():
                     encoded.append(ai.TextPart(part.text, **signed))
                 case Thinking():
                     encoded.append(ai.ThinkingPart(part.text, **signed))

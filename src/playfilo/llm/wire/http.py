@@ -1,5 +1,6 @@
 """The HTTP client under each SDK. It has the last word on headers and timeouts."""
 
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
@@ -26,6 +27,9 @@ def http_client(target: Target) -> httpx2.AsyncClient:
         headers[key_header] = target.key
     elif target.key:
         headers["authorization"] = f"Bearer {target.key}"
+    if plain := target.base_url.startswith("http:"):
+        # llama.cpp drops a connection just as the next request reuses it, and without TLS a new one costs nothing.
+        headers["connection"] = "close"
     headers.update(target.provider.headers)
     timeout = httpx2.Timeout(target.provider.stall_timeout or None, connect=_CONNECT_TIMEOUT)
 
@@ -40,13 +44,21 @@ def http_client(target: Target) -> httpx2.AsyncClient:
 
     # A redirect would take the key to a host that the user did not choose.
     return httpx2.AsyncClient(
-        event_hooks={"request": [finish], "response": [note]}, timeout=timeout, follow_redirects=False
+        event_hooks={"request": [finish], "response": [note]},
+        timeout=timeout,
+        follow_redirects=False,
+        verify=unused_tls() if plain else True,
     )
+
+
+def unused_tls() -> ssl.SSLContext:
+    """For a client that makes no TLS connection. It trusts nobody, which saves the time to load certificates."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @asynccontextmanager
 async def closing_responses() -> AsyncIterator[list[httpx2.Response]]:
-    """The responses that this task receives meanwhile. Google's SDK would leave an abandoned one running, and billed."""
+    """The responses that this task receives meanwhile. Google's SDK would leave an abandoned one running."""
     responses: list[httpx2.Response] = []
     _responses.set(responses)
     try:

@@ -14,7 +14,7 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from playfilo.history.jsontext import JsonObject, dumps
-from playfilo.history.messages import Text, Thinking, ToolCall
+from playfilo.history.messages import Message, Text, Thinking, ToolCall
 from playfilo.llm.model import Request
 from playfilo.llm.wire.client import Client, ReplyPart, decode_call, encode_call, parsed
 from playfilo.llm.wire.deltas import continues
@@ -44,6 +44,14 @@ class ResponsesClient(Client):
             settings["openai_prompt_cache_key"] = request.cache_key[:_LONGEST_CACHE_KEY]
         return settings
 
+    def history(self, messages: Sequence[Message]) -> list[ai.ModelMessage]:
+        history = super().history(messages)
+        # A text without an id would go in a short form that llama.cpp refuses.
+        texts = (part for message in history for part in message.parts if isinstance(part, ai.TextPart))
+        for number, text in enumerate(texts):
+            text.id = text.id or f"msg_{number}"
+        return history
+
     def encode(self, parts: Sequence[ReplyPart]) -> list[ai.ModelResponsePart]:
         items = [parsed(part.signature, dict) or {} for part in parts]
         # Reasoning and the items after it stand or fall together, and none of it can end a reply.
@@ -61,7 +69,7 @@ class ResponsesClient(Client):
     def _encode(self, part: ReplyPart, item: JsonObject) -> list[ai.ModelResponsePart]:
         item_id, system = item.get("id"), self.model.system
         match part:
-            case Text() if part.text or item_id:
+            case Text():
                 details = {"phase": item.get("phase")}
                 return [ai.TextPart(part.text, id=item_id, provider_name=system, provider_details=details)]
             case Thinking() if item_id:
