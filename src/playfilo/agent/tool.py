@@ -44,7 +44,7 @@ class ToolContext:
     output_folder: Path
     """Where to keep output that is too long for the model. It may not exist yet."""
     environ: Mapping[str, str]
-    progress: Callable[[str], None] = lambda text: None
+    progress: Callable[[str], object] = lambda text: None
     """Shows the user the next piece of output. If the call is aborted, its result ends with these pieces."""
     secrets: Collection[str] = field(default=(), repr=False)
 

@@ -7,9 +7,10 @@ key order and every digit. A value that the V4 hash cannot tell from another sta
 
 import json
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any, NamedTuple
 
-from playfilo.history.canonical import canonical, digest, is_exact
+from playfilo.history.canonical import canonical, is_exact
 from playfilo.history.entries import as_list, as_object, as_text, usage_json
 from playfilo.history.jsontext import JsonObject, dumps, escape_surrogates
 
@@ -30,8 +31,9 @@ class Blob(NamedTuple):
 
 def make_blob(kind: str, content: Any) -> Blob:
     # Rows are shared by hash, so an inexact value is stored as JavaScript sees it, the same for all who share it.
-    text = dumps(content) if is_exact(content) else canonical(content)
-    return Blob(digest({"type": kind, "content": content}), kind, text)
+    hashed = canonical(content)
+    text = hashed if isinstance(content, str) or not is_exact(content) else dumps(content)
+    return Blob(sha256(f'{{"content":{hashed},"type":{dumps(kind)}}}'.encode()).hexdigest(), kind, text)
 
 
 def role_of(entry: JsonObject) -> str:

@@ -1,5 +1,6 @@
 """The V4 hash: SHA-256 of JSON exactly as JavaScript writes it after sorting keys."""
 
+import json
 import math
 import re
 from hashlib import sha256
@@ -11,6 +12,7 @@ from playfilo.history.jsontext import escape_surrogates
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _MAX_ARRAY_INDEX = 2**32 - 2
 _MAX_SAFE_INTEGER = 2**53 - 1
+_write_plain = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True, check_circular=False).encode
 
 
 def digest(value: Any) -> str:
@@ -18,11 +20,13 @@ def digest(value: Any) -> str:
 
 
 def canonical(value: Any) -> str:
-    return escape_surrogates(_write(value))
+    return escape_surrogates(_write_plain(value) if _is_plain(value) else _write(value))
 
 
 def is_exact(value: Any) -> bool:
     """Whether no other value has this one's hash, key order aside."""
+    if isinstance(value, str):
+        return True
     if isinstance(value, dict):
         return "__proto__" not in value and all(map(is_exact, value.values()))
     if isinstance(value, list):
@@ -30,6 +34,18 @@ def is_exact(value: Any) -> bool:
     if isinstance(value, float):
         return math.isfinite(value) and not value.is_integer()
     return not isinstance(value, int) or abs(value) <= _MAX_SAFE_INTEGER
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether Python's own encoder, which is several times faster, writes what JavaScript would."""
+    if isinstance(value, dict):
+        for key in value:
+            if key < ":" or not key.isascii() or key == "__proto__":  # Digits sort before the colon.
+                return False
+        value = value.values()
+    elif not isinstance(value, list | tuple):
+        return isinstance(value, str | None) or (isinstance(value, int) and abs(value) <= _MAX_SAFE_INTEGER)
+    return all(type(item) is str or _is_plain(item) for item in value)
 
 
 def _write(value: Any) -> str:

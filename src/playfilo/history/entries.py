@@ -25,6 +25,9 @@ from playfilo.history.messages import (
     UserMessage,
 )
 
+HEAD_MARKER = "playfilo.head"
+"""The `customType` of the hidden entry that makes a moved head the last line of its file."""
+
 REFERENCES = ("parentId", "firstKeptEntryId", "targetId", "fromId")
 """The fields of an entry that hold the id of another."""
 

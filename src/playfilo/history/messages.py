@@ -144,3 +144,17 @@ class ToolSpec:
 
 def text_of(parts: Iterable[Part]) -> str:
     return "\n".join(part.text for part in parts if isinstance(part, Text))
+
+
+def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+    """The sum of what is known, or `None` if nothing is."""
+    if not (known := [usage for usage in usages if usage]):
+        return None
+    costs = [(c.total, c.input, c.output, c.cache_read, c.cache_write) for usage in known if (c := usage.cost)]
+    return Usage(
+        sum(usage.input for usage in known),
+        sum(usage.output for usage in known),
+        sum(usage.cache_read for usage in known),
+        sum(usage.cache_write for usage in known),
+        Cost(*map(sum, zip(*costs, strict=True))) if costs else None,
+    )

@@ -2,21 +2,30 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from playfilo.history.blobs import ENVELOPE
 from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, UserMessage
 from playfilo.history.nodes import Node, short
-from playfilo.history.text import clip_middle, count
+from playfilo.history.text import clip_middle
 
 OPENING = "[SYSTEM / INCARNATION NOTE]: "
 WARNING = "\n[SYSTEM WARNING]: "
 JUMP_FIELD = "playfiloJump"
 """On a note's entry: `from`, the node that was left, and `carried`, the user messages that the note answers for."""
 
+MAX_LISTED = 100
+
 _QUOTE_BUDGET = 8000
-_MAX_LISTED = 100
+_SHORTEST_CLIP = 400
+_TAG_LENGTH = 50
+
+
+class Quote(NamedTuple):
+    node: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -56,31 +65,35 @@ def write_note(message: str, left: str, files: str, instructions: Sequence[Node]
         files,
     ]
     if instructions:
-        lines.append("On that branch the user said, newest first:" if quote else "You chose not to carry these over:")
-        lines.append(quote_instructions(instructions, _QUOTE_BUDGET if quote else 0))
+        lines.append(
+            "On that branch the user said, newest first:" if quote else "You chose to leave the user's messages there."
+        )
+        lines.append(render_quotes(within(map(quote_of, instructions), _QUOTE_BUDGET if quote else 0), "user_message"))
     carried = [node.id for node in instructions] if quote else []
     text = OPENING + message + WARNING + "\n".join(filter(None, lines))
     return Note(text, {JUMP_FIELD: {"from": left, "carried": carried}})
 
 
-def quote_instructions(newest_first: Iterable[Node], budget: int) -> str:
-    """The user's messages word for word while `budget` characters last, and by node id from then on."""
-    lines: list[str] = []
-    listed: list[str] = []
-    for node in newest_first:
-        text = _instruction_text(node)
-        if listed or budget <= 0 or (lines and len(text) > budget):
-            listed.append(short(node.id))
-        else:
-            lines.append(f'<user_message id="{short(node.id)}">\n{clip_middle(text, budget)}\n</user_message>')
-            budget -= len(text) + 50
-    if listed:
-        more = f" and {len(listed) - _MAX_LISTED:,} older" if len(listed) > _MAX_LISTED else ""
-        lines.append(f"{count(len(listed), 'user message')} to `recall`: {' '.join(listed[:_MAX_LISTED])}{more}")
-    return "\n".join(lines)
-
-
-def _instruction_text(node: Node) -> str:
+def quote_of(node: Node) -> Quote:
     message = node.message or UserMessage(())
     has_image = any(isinstance(part, Image) for part in message.content)
-    return message.text + "\n(with an image)" * has_image
+    return Quote(short(node.id), message.text + "\n(with an image)" * has_image)
+
+
+def within(newest_first: Iterable[Quote], budget: int) -> list[Quote]:
+    """The quotes word for word while `budget` characters last, then cut short, then with no text."""
+    kept = []
+    for node, text in newest_first:
+        if len(text) > budget:
+            text = clip_middle(text, budget // 2) if budget >= _SHORTEST_CLIP else ""
+        budget -= len(text) + _TAG_LENGTH if text else 0
+        kept.append(Quote(node, text))
+    return kept
+
+
+def render_quotes(quotes: Sequence[Quote], tag: str) -> str:
+    lines = [f'<{tag} id="{node}">\n{text}\n</{tag}>' for node, text in quotes if text]
+    if listed := [node for node, text in quotes if not text]:
+        more = f" and {len(listed) - MAX_LISTED:,} older" if len(listed) > MAX_LISTED else ""
+        lines.append(f"Not quoted, but there to `recall`: {' '.join(listed[:MAX_LISTED])}{more}")
+    return "\n".join(lines)

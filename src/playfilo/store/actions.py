@@ -54,7 +54,8 @@ def last_arrival(store: Store, node_id: str, before: int) -> tuple[int, Action] 
     for span in graph.spans(store, graph.place(store, node_id)):
         rows = store.query(
             f"""SELECT a.id, {COLUMNS} FROM pf_arrivals r JOIN action_log a ON a.id = r.action
-            WHERE r.line = ? AND r.depth BETWEEN ? AND ? AND r.action < ? ORDER BY r.depth DESC, r.action DESC LIMIT 1""",
+            WHERE r.line = ? AND r.depth BETWEEN ? AND ? AND r.action < ?
+            ORDER BY r.depth DESC, r.action DESC LIMIT 1""",
             *span,
             before,
         )

@@ -33,7 +33,8 @@ def index_nodes(store: Store, nodes: Sequence[Node], known: dict[str, Place]) ->
 
 def index_actions(store: Store) -> None:
     store.query(
-        """INSERT INTO pf_arrivals SELECT a.id, p.line, p.depth FROM action_log a LEFT JOIN pf_nodes p ON p.id = a.to_node
+        """INSERT INTO pf_arrivals SELECT a.id, p.line, p.depth FROM action_log a
+        LEFT JOIN pf_nodes p ON p.id = a.to_node
         WHERE a.id > (SELECT COALESCE(MAX(action), 0) FROM pf_arrivals)"""
     )
 
@@ -68,7 +69,8 @@ def _is_behind(store: Store) -> bool:
 
 def _index_foreign_nodes(store: Store) -> None:
     last = store.value(
-        "SELECT rowid FROM nodes n WHERE EXISTS (SELECT 1 FROM pf_nodes p WHERE p.id = n.id) ORDER BY rowid DESC LIMIT 1"
+        """SELECT rowid FROM nodes n WHERE EXISTS (SELECT 1 FROM pf_nodes p WHERE p.id = n.id)
+        ORDER BY rowid DESC LIMIT 1"""
     )
     sql = f"SELECT {NODE_COLUMNS}, n.rowid FROM nodes n WHERE n.rowid > ? ORDER BY n.rowid LIMIT ?"
     while rows := store.query(sql, last or 0, _BATCH):

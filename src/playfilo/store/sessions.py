@@ -83,10 +83,11 @@ def recent(store: Store, project: str | None, limit: int = 2**31) -> list[Sessio
 
 
 def latest(store: Store, project: str) -> SessionInfo | None:
-    """The project's newest session in which something was said."""
-    for limit in (1, 2**31):
-        if found := next((session for session in recent(store, project, limit) if session.title is not None), None):
-            return found
+    """The project's newest session in which a user said something. A subagent's is not one."""
+    for limit in (8, 2**31):
+        for session in recent(store, project, limit):
+            if session.title is not None and "parentSessionId" not in session.header:
+                return session
     return None
 
 

@@ -1,0 +1,86 @@
+"""Calling subscribers and hooks, so that no fault of theirs ends a session."""
+
+import inspect
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from playfilo.agent import hooks
+from playfilo.agent.events import Event, Notice
+from playfilo.errors import PlayfiloError, UsageError
+
+E = TypeVar("E")
+
+HOOKS: dict[str, type] = {
+    "session_start": hooks.SessionStart,
+    "session_shutdown": hooks.SessionShutdown,
+    "before_agent_start": hooks.BeforeRun,
+    "agent_end": hooks.AfterRun,
+    "before_request": hooks.BeforeRequest,
+    "tool_call": hooks.BeforeTool,
+    "tool_result": hooks.AfterTool,
+    "before_jump": hooks.BeforeJump,
+    "session_before_compact": hooks.BeforeCompact,
+    "session_before_switch": hooks.BeforeSwitch,
+    "session_switch": hooks.AfterSwitch,
+}
+_GATES = (hooks.BeforeTool, hooks.BeforeJump)
+_BLOCKABLE = (*_GATES, hooks.BeforeRun, hooks.BeforeCompact, hooks.BeforeSwitch)
+
+_log = logging.getLogger("playfilo")
+
+
+class Blocked(PlayfiloError):
+    """A hook said no, and nothing has changed."""
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        self.listeners: list[Callable[[Event], object]] = []
+        self.handlers: list[tuple[type, Callable[[Any], Any]]] = []
+
+    def emit(self, event: Event) -> None:
+        if not self.listeners and isinstance(event, Notice):
+            _log.warning("%s", event.text)
+        for listener in tuple(self.listeners):
+            try:
+                listener(event)
+            except Exception as error:
+                _log.warning("The subscriber %s failed: %s", _name(listener), describe_failure(error))
+
+    def warn(self, text: str) -> None:
+        self.emit(Notice(text))
+
+    def on(self, name: str, handler: Callable[[Any], Any]) -> None:
+        if name not in HOOKS:
+            raise UsageError(f"There is no hook {name!r}. The hooks are {', '.join(HOOKS)}.")
+        self.handlers.append((HOOKS[name], handler))
+
+    async def hook(self, event: E) -> E:
+        """The event as the handlers leave it. Raises `Blocked`."""
+        for handler in [handler for kind, handler in self.handlers if kind is type(event)]:
+            try:
+                answer = await settled(handler(event))
+                if not isinstance(answer, (type(event), type(None), *[hooks.Block] * isinstance(event, _BLOCKABLE))):
+                    raise TypeError(f"it may not return {type(answer).__name__}")
+            except (Exception, SystemExit) as error:
+                failure = f"The hook {_name(handler)} failed: {describe_failure(error)}"
+                self.warn(failure)
+                answer = hooks.Block(failure) if isinstance(event, _GATES) else None
+            if isinstance(answer, hooks.Block):
+                raise Blocked(f"Blocked by an extension: {answer.reason}")
+            event = answer or event
+        return event
+
+
+async def settled(value: Any) -> Any:
+    """Lets users write plain and async functions alike."""
+    return await value if inspect.isawaitable(value) else value
+
+
+def describe_failure(error: BaseException) -> str:
+    return str(error) if isinstance(error, PlayfiloError) else f"{type(error).__name__}: {error}"
+
+
+def _name(function: object) -> str:
+    return f"{getattr(function, '__module__', '')}.{getattr(function, '__qualname__', function)}"

@@ -1,0 +1,142 @@
+"""What an agent tells its subscribers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage, UserMessage
+from playfilo.history.nodes import Node
+from playfilo.llm.model import Delta
+
+CompactionReason = Literal["manual", "threshold", "overflow"]
+
+
+@dataclass(frozen=True)
+class AgentStart:
+    pass
+
+
+@dataclass(frozen=True)
+class AgentEnd:
+    """The prompt is finished, with all its retries, jumps and follow-ups."""
+
+    aborted: bool = False
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class TurnStart:
+    pass
+
+
+@dataclass(frozen=True)
+class TurnEnd:
+    reply: AssistantMessage
+
+
+@dataclass(frozen=True)
+class ReplyStart:
+    """An attempt begins. Deltas from an earlier attempt at the same reply are void."""
+
+
+@dataclass(frozen=True)
+class ReplyDelta:
+    delta: Delta
+
+
+@dataclass(frozen=True)
+class MessageEnd:
+    """A message is in the history: the user's, a reply, a tool's result or a jump's note."""
+
+    node: Node
+
+
+@dataclass(frozen=True)
+class ToolStart:
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class ToolProgress:
+    call: ToolCall
+    text: str
+    """The next piece of output."""
+
+
+@dataclass(frozen=True)
+class ToolEnd:
+    call: ToolCall
+    result: ToolResultMessage
+
+
+@dataclass(frozen=True)
+class Jumped:
+    left: str
+    target: str
+    note: str
+    tokens_before: int
+    tokens_after: int
+    restored: tuple[str, ...] = ()
+    """The files that were put back."""
+
+
+@dataclass(frozen=True)
+class RetryStart:
+    attempt: int
+    max_attempts: int
+    seconds: float
+    error: str
+
+
+@dataclass(frozen=True)
+class RetryEnd:
+    attempt: int
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class CompactionStart:
+    reason: CompactionReason
+
+
+@dataclass(frozen=True)
+class CompactionEnd:
+    reason: CompactionReason
+    node: Node | None = None
+    tokens_before: int = 0
+    tokens_after: int = 0
+    error: str | None = None
+    """With neither a node nor an error, it was aborted."""
+
+
+@dataclass(frozen=True)
+class QueueChanged:
+    steering: tuple[UserMessage, ...]
+    follow_ups: tuple[UserMessage, ...]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know, though the work goes on."""
+
+    text: str
+
+
+Event = (
+    AgentStart
+    | AgentEnd
+    | TurnStart
+    | TurnEnd
+    | ReplyStart
+    | ReplyDelta
+    | MessageEnd
+    | ToolStart
+    | ToolProgress
+    | ToolEnd
+    | Jumped
+    | RetryStart
+    | RetryEnd
+    | CompactionStart
+    | CompactionEnd
+    | QueueChanged
+    | Notice
+)

@@ -1,0 +1,74 @@
+"""Applying the jump that `tobe` returned."""
+
+import asyncio
+
+from playfilo.agent.batch import answer, result_of
+from playfilo.agent.events import Jumped, MessageEnd, ToolEnd
+from playfilo.agent.files import FileMove
+from playfilo.agent.hooks import BeforeJump
+from playfilo.agent.run import Run
+from playfilo.agent.tool import Jump, ToolError
+from playfilo.errors import PlayfiloError
+from playfilo.history.messages import Text, ToolCall, ToolResultMessage, UserMessage
+from playfilo.history.nodes import Node, short
+from playfilo.memory.jumps import note_for
+from playfilo.memory.view import resolve_target
+from playfilo.store.actions import INCARNATE
+
+
+async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
+    """A jump that cannot be made is an ordinary tool error, and nothing moves."""
+    runtime, session = run.runtime, run.runtime.session
+    tokens_before = run.context_tokens()
+    made: list[Node] = []
+    try:
+        if run.jumps >= runtime.limits.jumps:
+            raise ToolError(
+                f"The limit of {run.jumps} jumps in one prompt is reached (limits.jumps). Finish from here."
+            )
+        wanted = await runtime.dispatcher.hook(BeforeJump(jump.target, jump.note, jump.restore_files))
+        session.require_store()
+        target = resolve_target(runtime.view(for_model=True), wanted.target)
+        jump = Jump(target.id, wanted.note, wanted.restore_files, jump.keep_user_messages)
+        files = await runtime.files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
+        await runtime.files.carry_out(session, files, lambda: made.extend(_move(run, call, jump, files)))
+    except PlayfiloError as error:
+        answer(run, call, result_of(call, f"No jump was made. {error}", is_error=True))
+    except asyncio.CancelledError:
+        if not made:
+            answer(run, call, result_of(call, "Aborted by the user; no jump was made.", is_error=True))
+        raise
+    finally:
+        if made:
+            run.jumps += 1
+            result, note = made
+            emit = runtime.dispatcher.emit
+            emit(ToolEnd(call, _departure(call, jump)))
+            emit(MessageEnd(result))
+            emit(Jumped(result.id, jump.target, jump.note, tokens_before, run.context_tokens(), files.restored))
+            emit(MessageEnd(note))
+
+
+def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:
+    return result_of(call, f"Jumped to [{short(jump.target)}]. If you are reading this, you have since come back here.")
+
+
+def _move(run: Run, call: ToolCall, jump: Jump, files: FileMove) -> tuple[Node, Node]:
+    """One transaction: the call's result on the old branch, the note under the target, the log's row and the head."""
+    session, draft = run.runtime.session, run.runtime.session.draft()
+    result = draft.add(_departure(call, jump))
+    note = note_for(
+        session.site.store,
+        str(result.parent_id),
+        jump.target,
+        left=result.id,
+        message=jump.note,
+        files=files.summary,
+        quote=jump.keep_user_messages,
+    )
+    draft.go_to(jump.target)
+    arrival = draft.add(UserMessage((Text(note.text),)), **note.fields)
+    draft.log(INCARNATE, result.id, carryover_message=jump.note)
+    draft.settle(run.runtime.settings)
+    session.apply(draft, strict=True)
+    return result, arrival

@@ -1,0 +1,30 @@
+"""The loop. It keeps no messages: each request is made from the path to the session's head."""
+
+from playfilo.agent.batch import run_batch
+from playfilo.agent.events import TurnEnd, TurnStart
+from playfilo.agent.jump import apply_jump
+from playfilo.agent.reply import next_reply
+from playfilo.agent.run import Run
+from playfilo.history.messages import AssistantMessage, UserMessage
+
+
+async def loop(run: Run, prompt: UserMessage) -> AssistantMessage:
+    runtime, emit = run.runtime, run.runtime.dispatcher.emit
+    incoming = [prompt, *runtime.queues.take_steering()]
+    while True:
+        emit(TurnStart())
+        runtime.record_asides()
+        for message in incoming:
+            runtime.record(message)
+        if incoming:
+            runtime.files.prompt_started(runtime.session)
+
+        run.take_step()
+        reply = await next_reply(run)
+        if jump := await run_batch(run, reply.calls):
+            await apply_jump(run, *jump)
+        emit(TurnEnd(reply))
+
+        incoming = runtime.queues.take_steering() if reply.calls else runtime.queues.take_next()
+        if not (reply.calls or incoming):
+            return reply

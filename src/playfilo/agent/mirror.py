@@ -1,0 +1,97 @@
+"""A session's file, kept level with the graph. Either can be restored from the other."""
+
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from playfilo.agent.site import Site
+from playfilo.formats import session_file
+from playfilo.formats.read import read_source
+from playfilo.formats.source import NotASession, Source
+from playfilo.memory.ingest import ingest
+from playfilo.store import sessions
+from playfilo.store.sessions import SessionInfo
+
+
+class Mirror:
+    """Lines wait here until the first reply, and for as long as the file cannot be written."""
+
+    def __init__(self, site: Site, file: Path, written: int, waiting: bytes = b"", *, begun: bool) -> None:
+        self.file = file
+        self.begun = begun
+        self.changed_by_another = False
+        self._warn = site.warn
+        self._written = written
+        self._waiting = bytearray(waiting)
+        self._warned = False
+
+    def add(self, data: bytes, *, durable: bool = False) -> None:
+        self._waiting += data
+        if not self.begun or self.changed_by_another:
+            return
+        try:
+            session_file.append(self.file, bytes(self._waiting), self._written, durable=durable)
+        except session_file.FileChanged:
+            self.changed_by_another = True
+        except OSError as error:
+            self.complain(error)
+        else:
+            self._written, self._waiting, self._warned = self._written + len(self._waiting), bytearray(), False
+
+    def complain(self, error: OSError) -> None:
+        if not self._warned:
+            self._warn(f"Cannot write {self.file}: {error.strerror}. It will be rebuilt from the store.")
+        self._warned = True
+
+
+def open_mirror(site: Site, info: SessionInfo) -> tuple[SessionInfo, Mirror]:
+    """Only after a crash or a failure do the two disagree, and only then is the file read."""
+    if info.file and file_size(Path(info.file)) == info.file_size > 0:
+        return info, Mirror(site, Path(info.file), info.file_size, begun=True)
+    if source := _own_source(site, info):
+        info = ingest(site.store, source, own=True).session
+    return rebuild(site, info, _place_for(site, info, readable=bool(source)))
+
+
+def rebuild(site: Site, info: SessionInfo, file: Path) -> tuple[SessionInfo, Mirror]:
+    data, replied = bytearray(session_file.encode_lines([info.header])), False
+    for record in sessions.records(site.store, info.id):
+        data += session_file.encode_lines([record.line])
+        replied = replied or record.node.kind == "assistant"
+    info = replace(info, file=str(file), file_size=len(data))
+    unwritten = Mirror(site, file, 0, bytes(data), begun=replied)
+    if not (replied or file_size(file)):
+        return info, unwritten
+    try:
+        session_file.rewrite(file, bytes(data))
+    except OSError as error:
+        unwritten.complain(error)
+        return info, unwritten
+    return info, Mirror(site, file, len(data), begun=True)
+
+
+def pending_folder(site: Site) -> Path:
+    """Holds a link to each session file that has entries which this store missed."""
+    return site.config.home / "pending" / sha256(ascii(site.store.location).encode()).hexdigest()[:16]
+
+
+def file_size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
+
+
+def _own_source(site: Site, info: SessionInfo) -> Source | None:
+    try:
+        source = read_source(Path(info.file), site.warn) if info.file else None
+    except NotASession:
+        return None
+    return source if source and source.header["id"] == info.id else None
+
+
+def _place_for(site: Site, info: SessionInfo, *, readable: bool) -> Path:
+    """Where it was, unless that is on another machine or now holds something else."""
+    if info.file and (file := Path(info.file)) and (readable or (file.parent.is_dir() and not file_size(file))):
+        return file
+    return session_file.default_file(site.config.home, info.project or site.project, info.header)

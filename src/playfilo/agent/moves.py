@@ -1,0 +1,67 @@
+"""Moving a head by hand. The caller sees to it that no run is under way."""
+
+import typing
+
+from playfilo.agent.files import FileMove
+from playfilo.agent.hooks import AfterSwitch
+from playfilo.agent.runtime import Runtime
+from playfilo.agent.session import Session
+from playfilo.errors import UsageError
+from playfilo.history.entries import HEAD_MARKER
+from playfilo.history.messages import ThinkingLevel
+from playfilo.history.nodes import Node
+from playfilo.store.actions import REWIND, SESSION_SWITCH
+
+THINKING_LEVELS: tuple[ThinkingLevel, ...] = typing.get_args(ThinkingLevel)
+
+
+async def rewind(runtime: Runtime, target: str | None, *, files: bool, conversation: bool = True) -> FileMove:
+    """A `target` of `None` is the empty conversation."""
+    session = runtime.session
+    session.require_store()
+    move = await runtime.files.prepare(session, target, restore=files, by_model=False)
+
+    def move_head() -> None:
+        draft = session.draft()
+        if conversation:
+            draft.go_to(target)
+            draft.append("custom", customType=HEAD_MARKER)
+            draft.log(REWIND, session.info.head, trigger="human")
+        session.apply(draft, strict=True)
+
+    await runtime.files.carry_out(session, move, move_head)
+    return move
+
+
+async def enter(runtime: Runtime, session: Session) -> None:
+    """The end of a switch: log it where the head moves, tell extensions, then take on the session's settings."""
+    previous, runtime.session = runtime.session, session
+    previous.close()
+    draft = session.draft()
+    if draft.head is None:
+        draft.settle(runtime.settings)
+    draft.log(SESSION_SWITCH, previous.info.head, trigger="human", session=session.info.file)
+    session.apply(draft)
+    await runtime.dispatcher.hook(AfterSwitch(previous.info.id, session.info.id))
+    if runtime.chosen_model:
+        runtime.chosen_model = runtime.model_of_session()
+    restore_thinking(runtime)
+
+
+def restore_thinking(runtime: Runtime) -> None:
+    if (head := runtime.session.head) and head.settings.thinking in THINKING_LEVELS:
+        runtime.thinking = head.settings.thinking
+
+
+def label(runtime: Runtime, target: Node, text: str | None) -> None:
+    draft = runtime.session.draft()
+    draft.bring(target.id)
+    draft.append("label", {"targetId": target}, **({"label": text} if text else {}))
+    runtime.session.apply(draft)
+
+
+def thinking_level(name: str) -> ThinkingLevel:
+    for level in THINKING_LEVELS:
+        if level == name.lower():
+            return level
+    raise UsageError(f"The thinking levels are {', '.join(THINKING_LEVELS)}, not {name!r}.")

@@ -1,0 +1,100 @@
+"""From the path to the model's next reply, which is committed however it ends."""
+
+import asyncio
+from dataclasses import replace
+
+from playfilo.agent.compaction import compact, compact_if_nearly_full, learn_window
+from playfilo.agent.events import MessageEnd, ReplyDelta, ReplyStart
+from playfilo.agent.hooks import BeforeRequest
+from playfilo.agent.retry import with_retries
+from playfilo.agent.run import Run
+from playfilo.errors import PlayfiloError
+from playfilo.history.context import context
+from playfilo.history.messages import AssistantMessage, Text
+from playfilo.history.repair import Audience, repair
+from playfilo.llm.model import Delta, ModelError, Request
+
+_MAX_OVERFLOWS = 3
+_LEAST_ROOM = 1024
+
+
+async def next_reply(run: Run) -> AssistantMessage:
+    await compact_if_nearly_full(run)
+    streamed: list[str] = []
+    try:
+        reply = await _ask_until_it_fits(run, streamed)
+    except asyncio.CancelledError:
+        _commit_failure(run, "".join(streamed), "aborted", None)
+        raise
+    except PlayfiloError as error:
+        _commit_failure(run, "", "error", str(error))
+        raise
+    run.charge(reply.usage)
+    reply = _commit(run, reply)
+    if reply.failed:
+        raise ModelError(reply.error or "The model stopped with an error.")
+    if reply.stop_reason == "length":
+        run.runtime.dispatcher.warn("The reply was cut off at the model's limit on output.")
+    return reply
+
+
+async def _ask_until_it_fits(run: Run, streamed: list[str]) -> AssistantMessage:
+    overflows = 0
+    while True:
+        try:
+            return await with_retries(run.runtime, lambda: _ask(run, streamed))
+        except ModelError as error:
+            if error.kind != "overflow" or not run.runtime.compaction.enabled or overflows == _MAX_OVERFLOWS:
+                raise
+            learn_window(run.runtime, error, run.context_tokens())
+            overflows += 1
+            try:
+                await compact(run, "overflow", squeeze=2 ** (overflows - 1))
+            except PlayfiloError as failure:
+                raise ModelError(f"{error} Compaction did not help: {failure}") from failure
+
+
+async def _ask(run: Run, streamed: list[str]) -> AssistantMessage:
+    runtime, model = run.runtime, run.runtime.model
+    shown = tuple([message for _, message in context(runtime.session.path)])
+    wanted = await runtime.dispatcher.hook(BeforeRequest(shown))
+    info, (prompt, tools) = model.info, run.blobs
+    messages, binding = repair(
+        wanted.messages, Audience(info.provider, info.api, info.id, prompt.id, tools.id, info.images)
+    )
+    room = max(runtime.window - run.context_tokens(), _LEAST_ROOM)
+    request = Request(run.system_prompt, messages, run.specs, runtime.thinking, runtime.session.info.id, room)
+
+    def on_delta(delta: Delta) -> None:
+        if delta.kind == "text":
+            streamed.append(delta.text)
+        runtime.dispatcher.emit(ReplyDelta(delta))
+
+    runtime.dispatcher.emit(ReplyStart())
+    try:
+        return replace(await model.complete(request, on_delta), made_with=binding)
+    except ModelError:
+        streamed.clear()
+        raise
+    finally:
+        runtime.site.keys.update(model.secrets)  # A key from a command is known only once it has been used.
+
+
+def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
+    session = run.runtime.session
+    draft = session.draft()
+    node = draft.add(reply)
+    draft.blobs += run.blobs
+    draft.settle(run.runtime.settings)  # A reply sets the path's model, and the user may have chosen another meanwhile.
+    session.apply(draft)
+    run.runtime.dispatcher.emit(MessageEnd(node))
+    # The stored reply, so that tools run with the very arguments that the history shows.
+    assert isinstance(node.message, AssistantMessage)
+    return node.message
+
+
+def _commit_failure(run: Run, text: str, stop_reason: str, error: str | None) -> None:
+    """For the record: a failed reply is never sent to a model."""
+    info = run.runtime.model.info
+    content = (Text(text),) if text else ()
+    _commit(run, AssistantMessage(content, stop_reason, info.api, info.provider, info.id, error=error))

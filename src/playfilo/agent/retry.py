@@ -1,0 +1,47 @@
+"""Asking again when a request fails for a reason that may pass."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+
+from playfilo.agent.events import RetryEnd, RetryStart
+from playfilo.agent.runtime import RetrySettings, Runtime
+from playfilo.history.messages import AssistantMessage
+from playfilo.history.text import count
+from playfilo.llm.model import ModelError
+
+_LONGEST_BACKOFF = 60
+
+
+async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[AssistantMessage]]) -> AssistantMessage:
+    emit, retries = runtime.dispatcher.emit, 0
+    outcome: str | None = "aborted"
+    try:
+        while True:
+            try:
+                reply, outcome = await attempt(), None
+                return reply
+            except ModelError as error:
+                outcome = str(error)
+                seconds = _wait_after(error, retries, runtime.retry)
+            retries += 1
+            emit(RetryStart(retries, runtime.retry.attempts, seconds, outcome))
+            outcome = "aborted"
+            await asyncio.sleep(seconds)
+    finally:
+        if retries:
+            emit(RetryEnd(retries, outcome))
+
+
+def _wait_after(error: ModelError, retries: int, settings: RetrySettings) -> float:
+    """Raises if there is to be no other attempt."""
+    if error.kind != "transient" or not settings.enabled:
+        raise error
+    if retries >= settings.attempts:
+        raise ModelError(f"{error} (gave up after {count(retries, 'retry', 'retries')})")
+    if error.retry_after is None:
+        # The jitter keeps a fleet of agents from all coming back at once.
+        return float(min(settings.first_wait * 2**retries, _LONGEST_BACKOFF) * random.uniform(0.75, 1))
+    if error.retry_after > settings.longest_wait:
+        raise ModelError(f"{error} (it asks for a wait of {error.retry_after:.0f} s, past retry.longest_wait)")
+    return error.retry_after

@@ -1,0 +1,70 @@
+"""One prompt: what is fixed for its length, and what it has used."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+from playfilo.agent.runtime import Runtime
+from playfilo.agent.tool import Tool
+from playfilo.errors import PlayfiloError
+from playfilo.history.blobs import Blob, make_blob
+from playfilo.history.jsontext import well_formed
+from playfilo.history.messages import ToolSpec, Usage
+from playfilo.history.text import count
+from playfilo.history.tokens import context_tokens, text_tokens
+
+
+class LimitReached(PlayfiloError):
+    """The run stopped between two steps, and the session can go on."""
+
+
+@dataclass
+class Run:
+    runtime: Runtime
+    system_prompt: str
+    tools: dict[str, Tool]
+    steps: int = 0
+    jumps: int = 0
+    cost: float = 0
+    may_compact_early: bool = True
+    _unpriced: bool = field(default=False, repr=False)
+
+    @classmethod
+    def of(cls, runtime: Runtime, system_prompt: str | None = None) -> "Run":
+        if system_prompt is None:
+            system_prompt = runtime.system_prompt(runtime.tools)
+        return cls(runtime, well_formed(runtime.site.mask(system_prompt)), dict(runtime.tools))
+
+    @cached_property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self.tools.values()]
+
+    @cached_property
+    def blobs(self) -> tuple[Blob, Blob]:
+        """The system prompt and the tool set."""
+        return make_blob("system_prompt", self.system_prompt), make_blob("tool_set", [*map(asdict, self.specs)])
+
+    @cached_property
+    def overhead(self) -> int:
+        return sum(text_tokens(blob.content) for blob in self.blobs)
+
+    def context_tokens(self) -> int:
+        return context_tokens(self.runtime.session.path, self.overhead)
+
+    def charge(self, usage: Usage | None) -> None:
+        if usage and usage.cost:
+            self.cost += usage.cost.total
+        elif self.runtime.limits.cost is not None and not self._unpriced:
+            self._unpriced = True
+            self.runtime.dispatcher.warn("This model's cost is unknown, so the limit on cost cannot hold. Limit steps.")
+
+    def take_step(self) -> None:
+        limits = self.runtime.limits
+        if limits.steps is not None and self.steps >= limits.steps:
+            raise LimitReached(
+                f"Stopped at the limit of {count(limits.steps, 'step')}. A new prompt goes on from here."
+            )
+        if limits.cost is not None and self.cost >= limits.cost:
+            raise LimitReached(
+                f"Stopped at ${self.cost:.2f}, with a cost limit of ${limits.cost:g}. A new prompt goes on from here."
+            )
+        self.steps += 1

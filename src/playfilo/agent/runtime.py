@@ -1,0 +1,133 @@
+"""The state of an open agent, and of one prompt."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from playfilo.agent.dispatch import Dispatcher
+from playfilo.agent.events import MessageEnd
+from playfilo.agent.files import Files
+from playfilo.agent.queues import Queues
+from playfilo.agent.resources import Resources
+from playfilo.agent.session import Session
+from playfilo.agent.site import Site
+from playfilo.agent.tool import Tool, ToolContext
+from playfilo.errors import PlayfiloError
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Message, ThinkingLevel
+from playfilo.history.nodes import Node
+from playfilo.history.settings import Settings
+from playfilo.llm.model import Model, ModelInfo
+from playfilo.memory.view import View
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Per prompt."""
+
+    steps: int | None = None
+    cost: float | None = None
+    jumps: int = 25
+
+
+@dataclass(frozen=True)
+class RetrySettings:
+    enabled: bool = True
+    attempts: int = 5
+    first_wait: float = 2
+    longest_wait: float = 600
+    """A server that asks for more is not waited for."""
+
+
+@dataclass(frozen=True)
+class CompactionSettings:
+    enabled: bool = True
+    reserve_tokens: int = 16_384
+    keep_recent_tokens: int = 20_000
+
+
+@dataclass
+class Runtime:
+    site: Site
+    session: Session
+    dispatcher: Dispatcher
+    queues: Queues
+    files: Files
+    resources: Resources
+    connect: Callable[[str | None], Model]
+    """From a model's name, or `None` for the default."""
+    system_prompt: Callable[[Collection[str]], str]
+    output_folder: Path
+    limits: Limits
+    retry: RetrySettings
+    compaction: CompactionSettings
+    confined: bool
+    thinking: ThinkingLevel
+    chosen_model: Model | None = None
+    tools: dict[str, Tool] = field(default_factory=dict)
+    learned_windows: dict[str, int] = field(default_factory=dict)
+    """By model name: what overflows have shown."""
+    asides: list[JsonObject] = field(default_factory=list)
+    """Messages that ask for no reply, such as the user's shell commands. They wait for the turn's end."""
+
+    @property
+    def model(self) -> Model:
+        """Raises while there is none to be had. An agent opens without one, so that its host can say how to get one."""
+        if self.chosen_model is None:
+            self.chosen_model = self.model_of_session()
+        return self.chosen_model
+
+    def model_of_session(self) -> Model:
+        """The one that the session last used. Failing that, the one in use or the default."""
+        if not (name := self.session.head and self.session.head.settings.model_name):
+            return self.chosen_model or self.connect(None)
+        try:
+            return self.connect(name)
+        except PlayfiloError as error:
+            try:
+                instead = self.chosen_model or self.connect(None)
+            except PlayfiloError:
+                raise PlayfiloError(f"This session's model is {name}, and --model picks another. {error}") from None
+            self.dispatcher.warn(f"Going on with {instead.info.name}, since {name} cannot be used. {error}")
+            return instead
+
+    @property
+    def model_info(self) -> ModelInfo | None:
+        with suppress(PlayfiloError):
+            return self.model.info
+        return None
+
+    @property
+    def window(self) -> int:
+        return self.learned_windows.get(self.model.info.name, self.model.info.context_window)
+
+    @property
+    def settings(self) -> Settings:
+        info = self.model_info
+        return Settings(info.provider if info else None, info.id if info else None, self.thinking)
+
+    def view(self, *, for_model: bool = False) -> View:
+        session, site = self.session, self.site
+        session.flush()
+        return View(site.store, site.project, session.info.id, session.stored_head, for_model and self.confined)
+
+    def tool_context(self, progress: Callable[[str], None]) -> ToolContext:
+        return ToolContext(self.site.cwd, self.output_folder, self.site.config.environ, progress, self.site.keys)
+
+    def record(self, message: Message) -> Node:
+        node = self.session.add(message)
+        self.dispatcher.emit(MessageEnd(node))
+        return node
+
+    def record_asides(self) -> None:
+        while self.asides:
+            draft = self.session.draft()
+            node = draft.append("message", message=self.asides.pop(0))
+            self.session.apply(draft)
+            self.dispatcher.emit(MessageEnd(node))
+
+    def record_settings(self) -> None:
+        draft = self.session.draft()
+        draft.settle(self.settings)
+        self.session.apply(draft)

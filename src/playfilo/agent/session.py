@@ -1,0 +1,134 @@
+"""An open session: its head, the cached path to it, and the writing of both graph and file."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from playfilo.agent.draft import Draft, load_path
+from playfilo.agent.mirror import Mirror, open_mirror, pending_folder, rebuild
+from playfilo.agent.site import Site, now
+from playfilo.config import private_folder
+from playfilo.formats.session_file import encode_lines
+from playfilo.history.messages import Message
+from playfilo.history.nodes import Node
+from playfilo.store import sessions
+from playfilo.store.base import StoreError
+from playfilo.store.commit import Change, advanced, commit
+from playfilo.store.graph import MissingNode
+from playfilo.store.sessions import SessionInfo
+
+
+class Session:
+    def __init__(self, site: Site, info: SessionInfo, mirror: Mirror | None, locks: ExitStack) -> None:
+        self.site = site
+        self.info = info
+        self.path: list[Node] = []
+        """From the first node that the context needs to the head."""
+        self.stored_head = info.head
+        """Behind the head only while the store is failing."""
+        self._head_entry_id: str | None = None
+        self._mirror = mirror
+        self._locks = locks
+        self._outbox: Change | None = None
+        self._failure: StoreError | None = None
+
+    @property
+    def head(self) -> Node | None:
+        return self.path[-1] if self.path else None
+
+    def load(self, source: Site) -> None:
+        """Read the path, from our own store or from a stand-in for it."""
+        self.path = load_path(source.store, self.info.head)
+        self._head_entry_id = sessions.entry_id_of(source.store, self.info.id, self.info.head or "")
+
+    def draft(self) -> Draft:
+        return Draft(self.site, self.info.id, self.path, self._head_entry_id)
+
+    def add(self, message: Message) -> Node:
+        draft = self.draft()
+        node = draft.add(message)
+        self.apply(draft)
+        return node
+
+    def apply(self, draft: Draft, *, strict: bool = False) -> None:
+        """What the store misses waits in the outbox. With `strict` it is a `StoreError`, and nothing changes."""
+        if not (draft.records or draft.actions):
+            return
+        if strict:
+            self.require_store()
+        data = encode_lines(record.line for record in draft.records)
+        info = replace(advanced(self.info, draft.records, now()), file_size=self.info.file_size + len(data))
+        change = Change(info, self.info.head, tuple(draft.records), tuple(draft.actions), tuple(draft.blobs))
+        if strict:
+            commit(self.site.store, change)
+            self.stored_head = info.head
+        else:
+            self._outbox = self._outbox.then(change) if self._outbox else change
+        self.info, self.path, self._head_entry_id = info, draft.path, draft.head_entry_id
+        if self._mirror:
+            self._mirror.begun |= any(record.node.kind == "assistant" for record in draft.records)
+            self._mirror.add(data)
+        self.flush()
+
+    def require_store(self) -> None:
+        self.flush()
+        if self._failure:
+            raise self._failure
+
+    def flush(self) -> None:
+        try:
+            self._commit_outbox()
+            if self._mirror and self._mirror.changed_by_another:
+                self.info, self._mirror = rebuild(self.site, self.info, self._mirror.file)
+                commit(self.site.store, Change(self.info, self.info.head))
+        except StoreError as error:
+            self.note_failure(error)
+        else:
+            if self._failure:
+                with suppress(OSError):
+                    self._pending_link.unlink()
+            self._failure = None
+
+    def note_failure(self, error: StoreError) -> None:
+        if not self._failure:
+            self.site.warn(f"{error} The conversation goes on, and the store will catch up when it works again.")
+        self._failure = error
+        if self._mirror:
+            self._mirror.add(b"", durable=True)
+            with suppress(OSError):
+                private_folder(self._pending_link.parent)
+                self._pending_link.symlink_to(self._mirror.file)
+
+    def close(self) -> None:
+        with self._locks:
+            self.flush()
+            if self._mirror:
+                self._mirror.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
+                self._mirror.add(b"", durable=self._outbox is not None)
+
+    @property
+    def _pending_link(self) -> Path:
+        return pending_folder(self.site) / lock_name(self.info.id)
+
+    def _commit_outbox(self) -> None:
+        if not self._outbox:
+            return
+        try:
+            commit(self.site.store, self._outbox)
+        except (
+            MissingNode
+        ):  # The store also lacks what came before: it was down at our start, or put back from a backup.
+            if not self._mirror:
+                raise
+            self._mirror.begun = True
+            self._mirror.add(b"")
+            self.info, self._mirror = open_mirror(self.site, replace(self.info, file_size=0))
+            self.load(self.site)
+            commit(self.site.store, Change(self.info, self.info.head, (), self._outbox.actions, self._outbox.blobs))
+        self._outbox, self.stored_head = None, self.info.head
+
+
+def lock_name(session_id: str) -> str:
+    """Ids come from files, so they are no safe file names as they are."""
+    return sha256(session_id.encode()).hexdigest()[:32]

@@ -1,0 +1,75 @@
+"""What a compaction folds, and the part of its summary that we write ourselves rather than trust a model with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from playfilo.history.context import Shown
+from playfilo.history.entries import as_list, as_object
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import AssistantMessage, ToolResultMessage
+from playfilo.history.nodes import short
+from playfilo.history.notes import MAX_LISTED, Quote, is_instruction, is_note, quote_of, render_quotes, within
+from playfilo.history.tokens import message_tokens
+
+RECORD = "\n\n## Record\n"
+
+_FILE_KEYS = {"read": "readFiles", "write": "modifiedFiles", "edit": "modifiedFiles"}
+
+
+@dataclass(frozen=True)
+class Ledger:
+    text: str
+    details: JsonObject
+    """What the next compaction carries on from."""
+
+
+def first_kept(shown: Sequence[Shown], keep: int, last_turn: int) -> int:
+    """The index at which the kept tail starts, never between a call and its result.
+
+    The tail has up to `keep` tokens, or is the last turn alone if that has up to `last_turn`. Else nothing is kept.
+    """
+    cut, tokens = len(shown), 0
+    for index in range(len(shown) - 1, int(shown[0].node.kind == "compaction"), -1):
+        tokens += message_tokens(shown[index].message)
+        if tokens > (last_turn if cut == len(shown) else keep):
+            break
+        if not isinstance(shown[index].message, ToolResultMessage):
+            cut = index
+    return cut
+
+
+def ledger(folded: Sequence[Shown], budget: int) -> Ledger:
+    """The user's words, jump notes, files and node ids of what is folded, in about `budget` characters."""
+    nodes = [node for node, _ in reversed(folded)]
+    earlier = as_object(nodes[-1].entry.get("details")) if nodes[-1].kind == "compaction" else {}
+    notes = within([*map(quote_of, filter(is_note, nodes)), *_quotes(earlier.get("notes"))], budget // 2)
+    budget -= sum(len(note.text) for note in notes)
+    said = within([*map(quote_of, filter(is_instruction, nodes)), *_quotes(earlier.get("instructions"))], budget)
+    listed = min(MAX_LISTED, max(budget // 100, 10))
+    said, notes, files = _bounded(said, listed), _bounded(notes, listed), _files(folded, earlier, listed)
+    sections = {
+        "The user's messages, newest first. They still hold:": render_quotes(said, "user_message"),
+        "Notes from jumps that are done, newest first:": render_quotes(notes, "jump_note"),
+        "Files changed:": "\n".join(files["modifiedFiles"]),
+        "Files read:": "\n".join(name for name in files["readFiles"] if name not in files["modifiedFiles"]),
+    }
+    span = f"Nodes [{short(nodes[-1].id)}] to [{short(nodes[0].id)}] were folded. Your memory tools still read them."
+    text = "\n\n".join([span, *(f"{heading}\n{body}" for heading, body in sections.items() if body)])
+    return Ledger(RECORD + text, files | {"instructions": [*map(list, said)], "notes": [*map(list, notes)]})
+
+
+def _bounded(quotes: list[Quote], listed: int) -> list[Quote]:
+    return [quote for quote in quotes if quote.text] + [quote for quote in quotes if not quote.text][:listed]
+
+
+def _quotes(stored: object) -> list[Quote]:
+    return [Quote(str(pair[0]), str(pair[1])) for pair in as_list(stored) if len(as_list(pair)) == 2]
+
+
+def _files(folded: Sequence[Shown], earlier: JsonObject, listed: int) -> dict[str, list[str]]:
+    found = {key: [str(name) for name in as_list(earlier.get(key))] for key in _FILE_KEYS.values()}
+    for _, message in folded:
+        for call in message.calls if isinstance(message, AssistantMessage) else ():
+            if call.name in _FILE_KEYS and isinstance(path := call.arguments.get("path"), str):
+                found[_FILE_KEYS[call.name]].append(path[:300])
+    return {key: list(dict.fromkeys(reversed(names)))[:listed][::-1] for key, names in found.items()}

@@ -1,0 +1,25 @@
+"""What a jump would leave behind. Our own agent and the one inside Pi both write their notes from this."""
+
+from playfilo.history.nodes import Node
+from playfilo.history.notes import Note, carried_ids, is_instruction, write_note
+from playfilo.store import graph
+from playfilo.store.base import Store
+
+
+def note_for(store: Store, head: str, target: str, *, left: str, message: str, files: str, quote: bool) -> Note:
+    """`head` is the last stored node of the branch that is left, and `left` the node that will end it."""
+    return write_note(message, left, files, shed_instructions(store, head, target), quote=quote)
+
+
+def shed_instructions(store: Store, head: str, target: str) -> list[Node]:
+    """The user's messages on the way to `head`, or carried by a note there, that are not on the way to `target`."""
+    destination = graph.place(store, target)
+    shed: dict[str, Node] = {}
+    shared = graph.shared_depth(store, graph.place(store, head), destination)
+    for node in graph.ancestors(store, head, below=shared, kind="user"):
+        if is_instruction(node):
+            shed[node.id] = node
+        for carried in graph.nodes(store, carried_ids(node)):
+            if not graph.is_ancestor(store, graph.place(store, carried.id), destination):
+                shed[carried.id] = carried
+    return list(shed.values())

@@ -1,0 +1,131 @@
+"""`life`: the graph around a node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from playfilo.history.nodes import SHORT, Node, short
+from playfilo.history.text import count, one_line
+from playfilo.memory.describe import FilterMode, age, archive, is_shown, preview, speaker
+from playfilo.memory.view import View, is_target, nearest_target, resolve
+from playfilo.store import graph, sessions
+from playfilo.store.graph import Place
+
+MAX_NODES = 200
+"""In each direction."""
+
+_MAX_HIDDEN = 2000
+_MAX_BRANCHES = 5
+_OTHER_SESSIONS = 5
+
+
+@dataclass(frozen=True)
+class Life:
+    text: str
+    nodes: list[Node]
+    """Those that have a line of their own, oldest first."""
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    view: View
+    focus: Node
+    mode: FilterMode
+    width: int
+    labels: dict[str, str]
+    drawn: list[Node] = field(default_factory=list)
+
+    def shows(self, node: Node) -> bool:
+        return node.id in (self.focus.id, self.view.head) or is_shown(node, self.mode)
+
+    def line(self, node: Node) -> str:
+        self.drawn.append(node)
+        name = f"[{short(node.id)}]" if is_target(self.view.store, node.id) else " " * (SHORT + 2)
+        marks = [f"label {one_line(self.labels[node.id], 40)}"] if node.id in self.labels else []
+        marks += ["HEAD"] * (node.id == self.view.head) + ["FOCUS"] * (node.id == self.focus.id != self.view.head)
+        start, end = f"{name} {age(node.timestamp):>3} {speaker(node)}: ", f"  ◀ {', '.join(marks)}" * bool(marks)
+        return start + preview(node, max(self.width - len(start + end), 20)) + end
+
+    def children(self, place: Place) -> list[Place]:
+        found = {child.id: child for child in graph.children(self.view.store, place)}
+        return [found[node_id] for node_id in self.view.reachable(list(found))]
+
+    def folded(self, branches: list[Place]) -> list[str]:
+        older = len(branches) - _MAX_BRANCHES
+        lines = [f"  ├─ {count(older, 'older branch', 'older branches')}"] if older > 0 else []
+        for top in branches[-_MAX_BRANCHES:]:
+            size, newest, complete = graph.subtree(self.view.store, top)
+            end = graph.node(self.view.store, (self.view.reachable([newest.id]) or [top.id])[0])
+            start = f"  ├─ branch of {'' if complete else 'over '}{count(size, 'node')}"
+            start += f" to [{short(nearest_target(self.view, end))}], from "
+            first = graph.node(self.view.store, top.id)
+            lines.append(
+                start + one_line(f"{speaker(first)}: {preview(first, self.width)}", max(self.width - len(start), 20))
+            )
+        return lines
+
+
+def life(
+    view: View,
+    focus: str = "HEAD",
+    *,
+    ancestors: int = 3,
+    children: bool = True,
+    max_depth: int = 10,
+    filter_mode: FilterMode = "default",
+    width: int = 140,
+) -> Life:
+    if view.head is None and focus.upper() == "HEAD":
+        return Life(archive("the graph", ["Nothing has been recorded here yet.", *_other_sessions(view, width)]), [])
+    node = resolve(view, focus)
+    labels = sessions.labels(view.store, view.session_id or "")
+    drawing = _Drawing(view, node, filter_mode, width, labels)
+    above = list(_above(drawing, min(ancestors, MAX_NODES)))[::-1]
+    drawing.drawn.reverse()
+    below = _below(drawing, min(max_depth, MAX_NODES)) if children else ()
+    lines = [*above, drawing.line(node), *below, *_other_sessions(view, width)]
+    return Life(archive(f"the graph around {short(node.id)}, oldest first", lines), drawing.drawn)
+
+
+def _above(drawing: _Drawing, wanted: int) -> Iterator[str]:
+    """Newest first."""
+    store, child = drawing.view.store, graph.place(drawing.view.store, drawing.focus.id)
+    for node in islice(graph.ancestors(store, drawing.focus.parent_id if child.depth else None), _MAX_HIDDEN):
+        if not wanted and drawing.shows(node):
+            break
+        place = graph.place(store, node.id)
+        yield from reversed(drawing.folded([other for other in drawing.children(place) if other != child]))
+        if drawing.shows(node):
+            yield drawing.line(node)
+            wanted -= 1
+        child = place
+    if child.depth:
+        yield f"… {count(child.depth, 'earlier node')}"
+
+
+def _below(drawing: _Drawing, wanted: int) -> Iterator[str]:
+    """Follows the way to HEAD where there is one, else the newest branch."""
+    view, store = drawing.view, drawing.view.store
+    place, head = graph.place(store, drawing.focus.id), graph.place(store, view.head or drawing.focus.id)
+    for _ in range(_MAX_HIDDEN):
+        if not (branches := drawing.children(place)):
+            return
+        if not wanted:
+            break
+        on_path = (child for child in branches if len(branches) > 1 and graph.is_ancestor(store, child, head))
+        place = next(on_path, branches[-1])
+        yield from drawing.folded([other for other in branches if other != place])
+        if drawing.shows(node := graph.node(store, place.id)):
+            yield drawing.line(node)
+            wanted -= 1
+    yield from drawing.folded(drawing.children(place))
+
+
+def _other_sessions(view: View, width: int) -> list[str]:
+    recent = sessions.recent(view.store, view.project, _OTHER_SESSIONS + 1)
+    lines = []
+    for session in [session for session in recent if session.id != view.session_id][:_OTHER_SESSIONS]:
+        if session.head and (target := nearest_target(view, graph.node(view.store, session.head))):
+            title = one_line(session.name or session.title or "(no prompt)", max(width - 20, 20))
+            lines.append(f"[{short(target)}] {age(session.updated):>3} {title}")
+    return ["", "Where this project's other recent sessions stand:", *lines] if lines else []

@@ -1,0 +1,16 @@
+"""The tools that every agent starts with."""
+
+from functools import partial
+
+from playfilo.agent.runtime import Runtime
+from playfilo.agent.tool import Tool
+from playfilo.tools.bash import BASH
+from playfilo.tools.edit import EDIT
+from playfilo.tools.memory import reading_tools, tobe_tool
+from playfilo.tools.read import READ
+from playfilo.tools.write import WRITE
+
+
+def builtin_tools(runtime: Runtime) -> list[Tool]:
+    view = partial(runtime.view, for_model=True)
+    return [READ, WRITE, EDIT, BASH, *reading_tools(view), tobe_tool(view)]
