@@ -1,1 +1,64 @@
+"""A coding agent that never loses its history and can travel in it. The names in `__all__` are the public API."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from playfilo.agent import events, hooks
+    from playfilo.agent.agent import Agent
+    from playfilo.agent.dispatch import Blocked
+    from playfilo.agent.hooks import Block
+    from playfilo.agent.run import LimitReached
+    from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+    from playfilo.api.agents import open_agent
+    from playfilo.api.reading import History, open_history
+    from playfilo.errors import PlayfiloError
+    from playfilo.history.messages import AssistantMessage, Image, Text, ToolResultMessage, UserMessage
+    from playfilo.history.nodes import Node
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "Agent",
+    "AssistantMessage",
+    "Block",
+    "Blocked",
+    "History",
+    "Image",
+    "LimitReached",
+    "Node",
+    "PlayfiloError",
+    "Text",
+    "Tool",
+    "ToolContext",
+    "ToolError",
+    "ToolResult",
+    "ToolResultMessage",
+    "UserMessage",
+    "events",
+    "hooks",
+    "open_agent",
+    "open_history",
+]
+
+# Imported on first use, so that a command such as `playfilo life` does not pay for the agent.
+_HOMES = {
+    "agent": ["events", "hooks"],
+    "agent.agent": ["Agent"],
+    "agent.dispatch": ["Blocked"],
+    "agent.hooks": ["Block"],
+    "agent.run": ["LimitReached"],
+    "agent.tool": ["Tool", "ToolContext", "ToolError", "ToolResult"],
+    "api.agents": ["open_agent"],
+    "api.reading": ["History", "open_history"],
+    "errors": ["PlayfiloError"],
+    "history.messages": ["AssistantMessage", "Image", "Text", "ToolResultMessage", "UserMessage"],
+    "history.nodes": ["Node"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(__import__(f"playfilo.{home}", fromlist=[name]), name)
+        raise AttributeError(f"module 'playfilo' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from playfilo.cli.main import main
+
+main()

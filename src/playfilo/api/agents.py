@@ -1,0 +1,161 @@
+"""Opening an agent."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from playfilo.agent import moves, opening
+from playfilo.agent.agent import Agent, Asker
+from playfilo.agent.dispatch import Dispatcher
+from playfilo.agent.events import Event
+from playfilo.agent.extensions import load_extensions
+from playfilo.agent.files import Files
+from playfilo.agent.hooks import SessionShutdown, SessionStart
+from playfilo.agent.queues import Queues
+from playfilo.agent.resources import Resources, load_resources
+from playfilo.agent.runtime import CompactionSettings, Limits, RetrySettings, Runtime
+from playfilo.agent.session import Session
+from playfilo.agent.site import Site
+from playfilo.agent.system_prompt import prompt_builder
+from playfilo.api.models import Models
+from playfilo.config import Config, load_config
+from playfilo.errors import UsageError
+from playfilo.history.messages import ThinkingLevel
+from playfilo.llm.connect import known_keys
+from playfilo.llm.model import Model
+from playfilo.memory.view import is_confined, resolve_target, shell_view
+from playfilo.store import sessions
+from playfilo.store.actions import BOOT
+from playfilo.store.base import NotAStore, Store, StoreError
+from playfilo.store.index import catch_up
+from playfilo.store.opening import chosen_url, memory_store, store_for
+from playfilo.tools.builtin import builtin_tools
+from playfilo.workspace.project import project_of
+
+PathLike = str | os.PathLike[str]
+
+
+@asynccontextmanager
+async def open_agent(
+    model: str | Model | None = None,
+    *,
+    cwd: PathLike = ".",
+    session: PathLike | None = None,
+    continue_latest: bool = False,
+    from_node: str | None = None,
+    persist: bool = True,
+    base_url: str | None = None,
+    context_window: int | None = None,
+    thinking: ThinkingLevel | None = None,
+    tools: Sequence[str] | None = None,
+    system_prompt: str | None = None,
+    append_system_prompt: str = "",
+    extensions: Sequence[PathLike | Callable[[Agent], Any]] = (),
+    discover: bool = True,
+    max_steps: int | None = None,
+    max_cost: float | None = None,
+    store: PathLike | None = None,
+    home: PathLike | None = None,
+    environ: Mapping[str, str] | None = None,
+    on_event: Callable[[Event], object] | None = None,
+    ask: Asker | None = None,
+) -> AsyncIterator[Agent]:
+    """The arguments mean what the command line's flags do. Leaving the block stops a run that is under way.
+
+    Without `discover`, no instructions, skills, templates or installed extensions are loaded.
+    """
+    if sum(map(bool, (session, continue_latest, from_node))) > 1:
+        raise UsageError("Give only one of a session, a node to start from, and continuing the latest session.")
+    if not (folder := Path(cwd).expanduser().resolve()).is_dir():
+        raise UsageError(f"The working folder {folder} does not exist.")
+    config, dispatcher = load_config(home, environ), Dispatcher()
+    dispatcher.listeners += filter(None, [on_event])
+    async with AsyncExitStack() as stack:
+        models = Models(config, base_url, context_window)
+        stack.push_async_callback(models.close)
+        chosen = models.connect(model) if isinstance(model, str) else model and models.add(model)
+        level = moves.thinking_level(thinking or config.value("thinking", ThinkingLevel, "medium"))
+        limits = config.section("limits", Limits)
+        resources = load_resources(folder, config) if discover else Resources()
+        opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
+        site = Site(config, opened, folder, project_of(folder), persist, dispatcher.warn, set(known_keys(config)))
+        runtime = Runtime(
+            site=site,
+            dispatcher=dispatcher,
+            queues=Queues(dispatcher.emit),
+            files=Files(site),
+            resources=resources,
+            connect=models.connect,
+            chosen_model=chosen,
+            thinking=level,
+            system_prompt=prompt_builder(site, resources, system_prompt, append_system_prompt),
+            output_folder=config.home / "output"
+            if persist
+            else Path(stack.enter_context(tempfile.TemporaryDirectory())),
+            limits=replace(limits, steps=max_steps or limits.steps, cost=max_cost or limits.cost),
+            retry=config.section("retry", RetrySettings),
+            compaction=config.section("compaction", CompactionSettings),
+            confined=is_confined(config),
+            # Last, so that bad settings leave no trace.
+            session=_open_session(site, os.fspath(session or ""), continue_latest, from_node),
+        )
+        stack.callback(lambda: runtime.session.close())
+        stack.push_async_callback(runtime.files.close)
+        agent = Agent(runtime, ask)
+        stack.push_async_callback(_shut_down, agent)
+        if not thinking:
+            moves.restore_thinking(runtime)
+        for problem in resources.problems:
+            dispatcher.warn(problem)
+        runtime.tools = {tool.name: tool for tool in builtin_tools(runtime)}
+        await runtime.files.start()
+        await load_extensions(agent, extensions, discover=discover)
+        await dispatcher.hook(SessionStart(agent.session_id))
+        if tools is not None:
+            _keep_only(runtime, tools)
+        yield agent
+
+
+async def _shut_down(agent: Agent) -> None:
+    agent._closed = True
+    await agent.abort()
+    await agent._runtime.dispatcher.hook(SessionShutdown(agent.session_id))
+
+
+def _open_store(config: Config, url: str | None) -> Store:
+    """A store that fails is the session's to report and outlast. One that the user named wrongly is an error."""
+    store = store_for(config, url)
+    try:
+        catch_up(store)
+    except StoreError as error:
+        if chosen_url(config, url) and (isinstance(error, NotAStore) or store.dialect != "sqlite"):
+            raise
+    return store
+
+
+def _open_session(site: Site, name: str | None, latest: bool, node: str | None) -> Session:
+    with suppress(StoreError):
+        opening.catch_up_pending(site)
+    if node:
+        target = resolve_target(shell_view(site.store, site.project), node)
+        session = opening.fork(site, target.id, next(iter(sessions.holding(site.store, target.id)), None))
+    elif name:
+        session = opening.open_named(site, name)
+    else:
+        session = opening.open_latest(site) if latest else opening.begin(site)
+    if session.head:
+        draft = session.draft()
+        draft.log(BOOT, None)
+        session.apply(draft)
+    return session
+
+
+def _keep_only(runtime: Runtime, names: Sequence[str]) -> None:
+    wanted = {name.lower() for name in names}
+    if unknown := wanted - {name.lower() for name in runtime.tools}:
+        raise UsageError(f"There is no tool {', '.join(sorted(unknown))}. The tools are {', '.join(runtime.tools)}.")
+    runtime.tools = {name: tool for name, tool in runtime.tools.items() if name.lower() in wanted}

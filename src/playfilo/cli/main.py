@@ -1,0 +1,65 @@
+"""The entry point: picks a command, and turns failures into messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from playfilo.cli.output import complain
+from playfilo.errors import PlayfiloError, UsageError
+
+INTERRUPTED = 130
+
+# Each is imported only when it is asked for.
+COMMANDS = {
+    "demo": ("demo", "Watch a scripted model fix a bug and jump; needs no key"),
+    "sessions": ("reading", "List this project's sessions"),
+    "life": ("reading", "Draw the graph around a node"),
+    "recall": ("reading", "Show one node in full"),
+    "trace": ("reading", "List the resumes and jumps that led to HEAD"),
+    "search": ("search", "Find any moment of any session"),
+    "diff": ("diff", "Compare the files at two nodes, or at one and now"),
+    "rewind": ("rewind", "Move the conversation, the files or both to a node"),
+    "web": ("web", "Show the graph in a browser"),
+    "import": ("import_", "Import sessions of Pi, Claude Code and Codex"),
+    "export": ("export", "Print a session as JSONL, Markdown or HTML"),
+    "fsck": ("fsck", "Check that the store is whole"),
+    "forget": ("forget", "Remove a secret or a session for good"),
+    "gc": ("gc", "Show where the space goes, and free what is unused"),
+    "push": ("sync", "Send sessions to another store"),
+    "pull": ("sync", "Fetch sessions from another store"),
+    "mcp": ("mcp", "Serve the memory tools to another agent"),
+    "install": ("install", "Put Playfilo into Pi: install pi"),
+    "uninstall": ("install", "Take it out again: uninstall pi"),
+}
+
+
+def main() -> NoReturn:
+    try:
+        command, name, arguments = _choose(sys.argv[1:])
+        code = command.main(arguments, name, standalone_mode=False, help_option_names=["-h", "--help"])
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        code = INTERRUPTED
+    except BrokenPipeError:  # As in `playfilo life | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    except (PlayfiloError, OSError) as error:
+        complain(str(error))
+        code = 2 if isinstance(error, UsageError) else 1
+    sys.exit(code)
+
+
+def _choose(arguments: list[str]) -> tuple[click.Command, str, list[str]]:
+    first = arguments[0] if arguments else ""
+    before = 2 if first == "--store" else int(first.startswith("--store="))
+    if (name := "".join(arguments[before : before + 1])) not in COMMANDS:
+        return import_module("playfilo.cli.run").run, "playfilo", arguments
+    module = import_module(f"playfilo.cli.{COMMANDS[name][0]}")
+    commands = {found.name: found for found in vars(module).values() if isinstance(found, click.Command)}
+    return commands[name], f"playfilo {name}", arguments[:before] + arguments[before + 1 :]

@@ -1,0 +1,36 @@
+"""Results go to stdout and all else to stderr. On a terminal, stored text is never obeyed."""
+
+import json
+import os
+import sys
+from typing import Any
+
+import click
+
+from playfilo.history.jsontext import well_formed
+from playfilo.history.text import printable
+
+
+def show(text: str) -> None:
+    # `color` keeps click from stripping escape sequences out of what a pipe should get as it is.
+    click.echo(printable(text) if sys.stdout.isatty() else well_formed(text), color=True)
+
+
+def show_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def tell(text: str, **style: Any) -> None:
+    click.echo(styled(text, **style), err=True)
+
+
+def warn(text: str) -> None:
+    tell(f"warning: {text}", fg="yellow")
+
+
+def complain(text: str) -> None:
+    tell(f"playfilo: {text}", fg="red")
+
+
+def styled(text: str, **style: Any) -> str:
+    return click.style(printable(text), **style) if style and not os.environ.get("NO_COLOR") else printable(text)

@@ -1,0 +1,59 @@
+"""Running to the end without the terminal app."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Coroutine, Sequence
+from typing import Any
+
+import click
+
+from playfilo.agent.agent import Agent
+from playfilo.cli.output import show, tell
+from playfilo.history.messages import Image
+
+
+def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:
+    """Ctrl-C, SIGTERM and a hang-up all cancel the work, which ends its tools and closes its session."""
+
+    async def guarded() -> None:
+        task = asyncio.create_task(work)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # As under nohup.
+                asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+        await task
+
+    try:
+        asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise click.Abort from None
+
+
+async def print_answer(agent: Agent, text: str, images: Sequence[Image]) -> None:
+    try:
+        reply = await agent.prompt(text, images)
+    except asyncio.CancelledError:
+        if agent.session_file:
+            tell("Interrupted. `playfilo -c` goes on from here.")
+        raise
+    if reply.stop_reason == "aborted":
+        raise click.Abort
+    if reply.text:
+        show(reply.text)
+
+
+async def ask_on_terminal(question: str, choices: Sequence[str]) -> str | None:
+    """An extension's question, where there is somebody to answer it."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    tell(f"{question} [{'/'.join(choices)}]" if choices else question, bold=True)
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    answer = sys.stdin.readline().strip()
+    if not (answer and choices):
+        return answer or None
+    return next((choice for choice in choices if choice.lower().startswith(answer.lower())), None)

@@ -1,0 +1,43 @@
+"""`rewind`."""
+
+import asyncio
+
+import click
+
+from playfilo.api.agents import open_agent
+from playfilo.cli.options import open_view, store_option
+from playfilo.cli.output import show
+from playfilo.cli.progress import report_notices
+from playfilo.history.nodes import short
+from playfilo.memory.describe import preview, speaker
+from playfilo.memory.view import resolve, resolve_target
+
+
+@click.command("rewind")
+@click.argument("node")
+@click.option("--files", is_flag=True, help="Also put the project's files back as they were there.")
+@click.option("--files-only", is_flag=True, help="Put the files back, and leave the conversation where it is.")
+@click.option("--session", metavar="SESSION", help="A file or an id. Default: this project's latest.")
+@store_option
+def rewind_command(node: str, files: bool, files_only: bool, session: str | None, store: str | None) -> None:
+    """Move a session's head to NODE. Nothing is lost: what came after stays in the graph."""
+
+    async def rewind() -> None:
+        async with open_agent(
+            session=session, continue_latest=not session, store=store, discover=False, on_event=report_notices
+        ) as agent:
+            left, target = agent.head, resolve(agent._runtime.view(), node)
+            moved = await agent.rewind(target.id, files=files or files_only, conversation=not files_only)
+        if not files_only:
+            show(f"HEAD is at [{short(target.id)}] {speaker(target)}: {preview(target, 60)}")
+            show(
+                "`playfilo -c` goes on from there"
+                + (f", and `playfilo rewind {short(left)}` goes back." if left else ".")
+            )
+        if moved.summary:
+            show(moved.summary)
+
+    if not session:  # Opening a session leaves a trace, which a mistyped node should not.
+        with open_view(store) as view:
+            (resolve if files_only else resolve_target)(view, node)
+    asyncio.run(rewind())

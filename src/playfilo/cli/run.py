@@ -1,0 +1,141 @@
+"""`playfilo [PROMPT]`: the agent itself."""
+
+import os
+import sys
+import typing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from playfilo import __version__
+from playfilo.cli.main import COMMANDS
+from playfilo.cli.options import store_option
+from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.messages import Image, ThinkingLevel
+
+MAX_PIPED = 20 * 1024 * 1024
+
+_EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
+    f"  {name:10} {about}" for name, (_, about) in COMMANDS.items()
+)
+
+
+@click.command(epilog=_EPILOG)
+@click.argument("words", metavar="[@FILE]... [PROMPT]", nargs=-1)
+@click.option("-p", "--print", "printing", is_flag=True, help="Run to the end, and print the answer.")
+@click.option(
+    "--mode", type=click.Choice(["text", "json", "rpc"], case_sensitive=False), help="Pi's event stream or RPC."
+)
+@click.option("-c", "--continue", "continue_latest", is_flag=True, help="Go on with this project's latest session.")
+@click.option("-r", "--resume", "pick", is_flag=True, help="Pick a session to go on with.")
+@click.option("--session", metavar="SESSION", help="A file or an id. A new file starts a session there.")
+@click.option("--from", "from_node", metavar="NODE", help="Start a session at this node.")
+@click.option("--no-session", is_flag=True, help="Leave nothing on disk.")
+@click.option("--provider", hidden=True)
+@click.option(
+    "--model", metavar="PROVIDER/ID", help="Default: the session's, config.toml's, or by whichever key is set."
+)
+@click.option("--base-url", metavar="URL", help="The model server's address.")
+@click.option("--context-window", type=click.IntRange(1), metavar="TOKENS")
+@click.option("--thinking", type=click.Choice(typing.get_args(ThinkingLevel), case_sensitive=False))
+@click.option("--tools", metavar="A,B", help="Offer only these tools.")
+@click.option("--system-prompt", metavar="TEXT|FILE", help="In place of ours.")
+@click.option("--append-system-prompt", metavar="TEXT|FILE", multiple=True)
+@click.option("-e", "--extension", "extensions", metavar="FILE", multiple=True, help="Load a Python extension.")
+@click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Stop a prompt after N requests.")
+@click.option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop a prompt at this cost.")
+@click.option("--list-models", is_flag=False, flag_value="", metavar="[TEXT]", help="List models, and exit.")
+@store_option
+@click.version_option(__version__, "-v", "--version", message="%(version)s")
+def run(
+    words: tuple[str, ...], printing: bool, mode: str | None, pick: bool, list_models: str | None, **options: Any
+) -> None:
+    """A coding agent that never loses its history and can travel in it.
+
+    Without -p it opens the terminal app. Piped input is added to the prompt.
+    """
+    if list_models is not None:
+        from playfilo.cli.models import show_models
+
+        return show_models(list_models)
+    from playfilo.api.agents import open_agent
+    from playfilo.cli.printing import run_until_signalled
+
+    opener = partial(open_agent, **_agent_options(**options))
+    interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
+    if pick and not interactive:
+        raise UsageError("-r needs the terminal app. Use -c, or --session with an id from `playfilo sessions`.")
+    if mode == "rpc":
+        from playfilo.hosts.rpc import serve_rpc
+
+        if words:
+            raise UsageError("--mode rpc takes its prompts on stdin, not as arguments.")
+        return run_until_signalled(serve_rpc(opener))
+    text, images = _prompt(words)
+    if interactive:
+        from playfilo.tui import run_app
+
+        return run_until_signalled(run_app(opener, text, images, pick_session=pick))
+    if not (text or images):
+        raise UsageError('There is no prompt. Give one as in playfilo -p "fix the failing test", or pipe it in.')
+    return run_until_signalled(_run_once(opener, text, images, as_json=mode == "json"))
+
+
+async def _run_once(opener: Any, text: str, images: tuple[Image, ...], *, as_json: bool) -> None:
+    from playfilo.cli.printing import ask_on_terminal, print_answer
+    from playfilo.cli.progress import Progress
+
+    async with opener(on_event=Progress(verbose=sys.stderr.isatty() and not as_json), ask=ask_on_terminal) as agent:
+        if as_json:
+            from playfilo.hosts.rpc import stream_json
+
+            await stream_json(agent, text, images)
+        else:
+            await print_answer(agent, text, images)
+
+
+def _agent_options(
+    *,
+    no_session: bool,
+    provider: str | None,
+    model: str | None,
+    tools: str | None,
+    system_prompt: str | None,
+    append_system_prompt: tuple[str, ...],
+    **same: Any,
+) -> dict[str, Any]:
+    if no_session and (same["continue_latest"] or same["from_node"]):
+        raise UsageError("--no-session has no store, so it cannot go with -c or --from.")
+    return same | {
+        "model": f"{provider}/{model or ''}" if provider else model,  # Pi's clients pass the two apart.
+        "persist": not no_session,
+        "tools": None if tools is None else tools.replace(",", " ").split(),
+        "system_prompt": system_prompt and _text_or_file(system_prompt),
+        "append_system_prompt": "\n\n".join(map(_text_or_file, append_system_prompt)),
+    }
+
+
+def _text_or_file(value: str) -> str:
+    try:
+        return Path(value).read_text("utf-8-sig").strip() if os.path.isfile(value) else value  # noqa: PTH113
+    except UnicodeDecodeError:
+        raise PlayfiloError(f"{value} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _prompt(words: tuple[str, ...]) -> tuple[str, tuple[Image, ...]]:
+    from playfilo.cli.attachments import attach
+
+    # "@app.py" is a file; "@app.py is broken", in quotes, is a prompt.
+    files = [word for word in words if word.startswith("@") and (" " not in word or os.path.lexists(word[1:]))]
+    attached, images = attach([file[1:] for file in files], Path.cwd())
+    piped = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(MAX_PIPED + 1)
+    if len(piped) > MAX_PIPED:
+        raise PlayfiloError(
+            f"Piped input is limited to {MAX_PIPED >> 20} MB. Save it, and ask for the file to be read."
+        )
+    typed = " ".join(word for word in words if word not in files)
+    # What was typed comes first, so that a /template or /command is seen.
+    parts = [typed, attached, piped.decode("utf-8-sig", "replace").replace("\r\n", "\n")]
+    return "\n\n".join(part.strip("\n") for part in parts if part.strip()), images
