@@ -26,6 +26,7 @@ from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.messages import AssistantMessage, Image, Text, ThinkingLevel, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.memory.view import resolve, resolve_target
+from playfilo.workspace.diff import FileDiff
 
 T = TypeVar("T")
 Asker = Callable[[str, Sequence[str]], Awaitable[str | None]]
@@ -121,6 +122,11 @@ class Agent:
         target = resolve_target(self._runtime.view(), node) if conversation else resolve(self._runtime.view(), node)
         async with self._stopped():
             return await moves.rewind(self._runtime, target.id, files=files, conversation=conversation)
+
+    async def diff(self, node: str, other: str | None = None) -> list[FileDiff]:
+        """How the project's files changed from one node to another, or to now."""
+        runtime, view = self._runtime, self._runtime.view()
+        return await runtime.files.diff(runtime.session, resolve(view, node).id, other and resolve(view, other).id)
 
     def label(self, text: str | None, node: str = "HEAD") -> None:
         """Give a node a name that can be used in place of its id, or with `None` take it away."""

@@ -17,9 +17,14 @@ THINKING_LEVELS: tuple[ThinkingLevel, ...] = typing.get_args(ThinkingLevel)
 
 async def rewind(runtime: Runtime, target: str | None, *, files: bool, conversation: bool = True) -> FileMove:
     """A `target` of `None` is the empty conversation."""
+    runtime.session.require_store()
+    move = await runtime.files.prepare(runtime.session, target, restore=files, by_model=False)
+    await travel(runtime, target, move, conversation=conversation)
+    return move
+
+
+async def travel(runtime: Runtime, target: str | None, move: FileMove, *, conversation: bool = True) -> None:
     session = runtime.session
-    session.require_store()
-    move = await runtime.files.prepare(session, target, restore=files, by_model=False)
 
     def move_head() -> None:
         draft = session.draft()
@@ -30,7 +35,6 @@ async def rewind(runtime: Runtime, target: str | None, *, files: bool, conversat
         session.apply(draft, strict=True)
 
     await runtime.files.carry_out(session, move, move_head)
-    return move
 
 
 async def enter(runtime: Runtime, session: Session) -> None:

@@ -1,5 +1,7 @@
 """The entry point: picks a command, and turns failures into messages and exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -37,6 +39,9 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
+    # A provider's SDK makes many objects and no garbage: walking them on the way in and out took a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         command, name, arguments = _choose(sys.argv[1:])
         code = command.main(arguments, name, standalone_mode=False, help_option_names=["-h", "--help"])
