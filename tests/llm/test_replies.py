@@ -317,3 +317,13 @@ async def test_a_listeners_exception_is_not_the_models(server, open_model, proto
     with pytest.raises(ZeroDivisionError):
         await ask(open_model(protocol), on_delta=lambda delta: 1 / 0)
     assert await asyncio.to_thread(hold.hung_up.wait, 30)
+
+
+@pytest.mark.parametrize("protocol", [RESPONSES, CHAT])
+async def test_optional_arguments_stay_optional(server, open_model, protocol):
+    await ask(open_model(protocol))
+    tool = server.requests[0].body["tools"][0]
+    tool = tool.get("function", tool)
+    # Responses takes a tool without the flag as strict, which makes every argument required.
+    assert tool.get("strict", protocol == RESPONSES) is False
+    assert not tool["parameters"].get("required")

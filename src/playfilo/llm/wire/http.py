@@ -7,7 +7,6 @@ from contextvars import ContextVar
 
 import httpx2
 
-from playfilo import __version__
 from playfilo.llm.providers import Target
 
 PLACEHOLDER_KEY = "unused"
@@ -22,7 +21,7 @@ _responses: ContextVar[list[httpx2.Response]] = ContextVar("responses")
 
 
 def http_client(target: Target) -> httpx2.AsyncClient:
-    headers = httpx2.Headers({"user-agent": f"playfilo/{__version__}"})
+    headers = httpx2.Headers({"user-agent": "playfilo"})
     if target.key and (key_header := _KEY_HEADERS.get(target.provider.api)):
         headers[key_header] = target.key
     elif target.key:
