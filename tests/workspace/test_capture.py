@@ -168,12 +168,13 @@ def test_large_files_and_crowded_folders_are_skipped_and_named(project):
     write(project, {"grows": bytes(3000)})
     snapshot = workspace.snapshot()
     assert held(snapshot) == {"src/a.py"}
-    assert workspace.gaps(snapshot) == {
-        "large": "Snapshots skip big.bin, grows: larger than 0.002 MB (snapshots.max_file_mb).",
-        "crowded": "Snapshots skip src/data[1]: too much at once (snapshots.max_new_files, snapshots.max_new_mb).",
-    }
+    assert workspace.new_gaps(snapshot) == [
+        "Snapshots skip big.bin, grows: larger than 0.002 MB (snapshots.max_file_mb).",
+        "Snapshots skip src/data[1]: too much at once (snapshots.max_new_files, snapshots.max_new_mb).",
+    ]
+    assert workspace.new_gaps(snapshot) == []
     shutil.rmtree(project / "src" / "data[1]")
-    assert "crowded" not in workspace.gaps(workspace.snapshot())
+    assert "crowded" not in workspace.snapshot().left_out.values()
 
 
 def test_a_heavy_folder_is_skipped(project):
@@ -220,7 +221,7 @@ def test_our_own_files_in_the_project_are_left_out(project, monkeypatch):
 def test_an_ignored_working_folder_is_named(project):
     write(project, {".gitignore": "scratch", "scratch/a": ""})
     workspace = open_workspace(project, project / "scratch")
-    assert "working folder" in workspace.gaps(workspace.snapshot())["cwd"]
+    assert "working folder" in workspace.new_gaps(workspace.snapshot())[0]
 
 
 def test_no_snapshots_of_the_home_folder_or_without_git(project, home):

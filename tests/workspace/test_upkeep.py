@@ -7,6 +7,7 @@ from playfilo.config import load_config
 from playfilo.workspace.snapshot import FILE, SnapshotError, Version
 from playfilo.workspace.upkeep import collect, discard, purge, verify
 from playfilo.workspace.vault import Vault
+from playfilo.workspace.workspace import Workspace
 from tests.support.trees import open_workspace, repository, texts, travel, write
 
 SECRET = "hunter2-0123456789"
@@ -66,6 +67,14 @@ def test_collect_frees_only_what_is_neither_live_nor_young(project):
         travel(workspace, dead)
     travel(workspace, live)
     assert texts(project) == {"a": "live"}
+
+
+def test_collect_spares_the_snapshots_of_another_store(project):
+    config = load_config()
+    theirs = Workspace(config, project, store="other.db").snapshot()
+    assert collect(config, set(), "playfilo.db", grace_seconds=0).removed == 0
+    assert collect(config, set(), "other.db", grace_seconds=0).removed == 1
+    assert verify(config, [theirs.id]) == {theirs.id: "missing"}
 
 
 def test_a_purged_secret_is_gone_and_its_files_count_as_skipped_for_ever(project, home):

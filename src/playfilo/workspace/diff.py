@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from playfilo.config import Config
+from playfilo.history.jsontext import JsonObject
 from playfilo.workspace.snapshot import Snapshot, Version
 from playfilo.workspace.vault import Vault
 
@@ -51,13 +52,24 @@ class FileDiff:
         hunks = b"".join(part.partition(b"\n@@")[2] for part in self.patch.split(b"\ndiff --git "))
         return hunks.count(b"\n+"), hunks.count(b"\n-")
 
+    def to_json(self, *, patch: bool = True) -> JsonObject:
+        added, removed = self.line_counts
+        summary = {"path": self.change.path, "status": self.change.kind, "binary": self.is_binary}
+        text = {"patch": self.patch.decode(errors="replace")} if patch else {}
+        return summary | {"added": added, "removed": removed} | text
+
 
 def changes(config: Config, old_id: str, new_id: str) -> list[Change]:
+    return [change for change, known in differences(config, old_id, new_id) if known]
+
+
+def differences(config: Config, old_id: str, new_id: str) -> list[tuple[Change, bool]]:
+    """Also the files that came or went only by being left out, each with whether it is a known change."""
     if old_id == new_id:
         return []
     vault = Vault.of_snapshot(config, old_id)
     old, new = vault.load(old_id), vault.load(new_id)
-    return [change for change in tree_changes(vault, old.commit, new.commit) if change.is_known(old, new)]
+    return [(change, change.is_known(old, new)) for change in tree_changes(vault, old.commit, new.commit)]
 
 
 def diffs(config: Config, old_id: str, new_id: str) -> list[FileDiff]:

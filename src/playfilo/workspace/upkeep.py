@@ -49,20 +49,21 @@ def discard(config: Config, damaged: Collection[str]) -> None:
             _sweep(vault)
 
 
-def collect(config: Config, live: Collection[str], grace_seconds: float = 3600) -> Collected:
-    """Free all that the live snapshots do not need. Young ones stay: a running session may be about to record them."""
+def collect(config: Config, live: Collection[str], store: str = "", grace_seconds: float = 3600) -> Collected:
+    """Free the snapshots that this store no longer needs. Young ones stay: a session may be about to record them."""
     before, kept, removed = size(config), 0, 0
     for vault in _each_locked(config):
-        in_use = set()
+        claims = vault.claims(store)
+        in_use = {name for other in claims.parent.iterdir() if other != claims for name in other.read_text().split()}
         with suppress(FileNotFoundError, ValueError):
-            in_use = set(json.loads(vault.journal.read_bytes()).values())
-        for snapshot_id in vault.ids():
-            ref = vault.ref(snapshot_id)
-            if snapshot_id in live or snapshot_id in in_use or ref.stat().st_mtime > time.time() - grace_seconds:
-                kept += 1
-            else:
-                ref.unlink()
-                removed += 1
+            in_use.update(json.loads(vault.journal.read_bytes()).values())
+        ids, too_young = vault.ids(), time.time() - grace_seconds
+        needed = [name for name in ids if name in live or vault.ref(name).stat().st_mtime > too_young]
+        vault.write(f"claims/{claims.name}", "".join(f"{name}\n" for name in needed).encode())
+        unused = set(ids).difference(needed, in_use)
+        for snapshot_id in unused:
+            vault.ref(snapshot_id).unlink()
+        kept, removed = kept + len(ids) - len(unused), removed + len(unused)
         _sweep(vault)
     return Collected(kept, removed, before, size(config))
 

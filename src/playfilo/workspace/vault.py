@@ -55,6 +55,7 @@ class Vault:
         self.folder = config.home / "snapshots" / key
         self.refs = self.folder / "refs" / "snapshots"
         self.journal = self.folder / "restore.json"
+        self._home = config.home
         self._path = config.environ.get("PATH", os.defpath)
         self._held = threading.local()
 
@@ -75,6 +76,9 @@ class Vault:
     @contextmanager
     def locked(self, timeout: float) -> Iterator[None]:
         """Be the only writer. The kernel frees the lock of a killed process."""
+        if getattr(self._held, "descriptors", None):
+            yield
+            return
         private_folder(self.folder)
         with open(self.folder / "writer", "wb", opener=private_opener) as lock:
             _wait_for(lock, timeout)
@@ -140,6 +144,11 @@ class Vault:
         snapshot_id = snapshot_id or f"{self.key}-{commit}"
         self.write(f"refs/snapshots/{self.ref(snapshot_id).name}", f"{commit}\n".encode())
         return snapshot_id
+
+    def claims(self, store: str) -> Path:
+        """The file that lists a store's snapshots. Stores may share a home, and none knows what another needs."""
+        name = hashlib.sha256(os.fsencode(store.removeprefix(f"{self._home}/"))).hexdigest()[:16]
+        return private_folder(self.folder / "claims") / name
 
     def commit(self, base: str | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]]) -> str:
         """Store `base` with the edits applied. `left_out` is asked last, as reading the files may add to it."""
@@ -211,6 +220,10 @@ class Vault:
 
     def _damaged(self) -> SnapshotError:
         return SnapshotError(f"A snapshot in {self.folder} is damaged. `playfilo fsck` names it.")
+
+
+def same_work_tree(snapshot_id: str, other_id: str) -> bool:
+    return snapshot_id.partition("-")[0] == other_id.partition("-")[0]
 
 
 def _wait_for(lock: IO[bytes], timeout: float) -> None:

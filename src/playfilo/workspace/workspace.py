@@ -1,6 +1,7 @@
 """The files of one work tree: take a snapshot, plan a restore, carry it out."""
 
 import json
+import os
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playfilo.config import Config
+from playfilo.config import Config, private_opener
 from playfilo.history.text import count, printable
 from playfilo.workspace import restore
 from playfilo.workspace.capture import Camera
@@ -21,6 +22,7 @@ _WHY = {
     "large": "larger than {0.max_file_mb:g} MB (snapshots.max_file_mb)",
     "crowded": "too much at once (snapshots.max_new_files, snapshots.max_new_mb)",
     "unreadable": "not readable",
+    "secret": "holding an API key or a forgotten secret",
     "special": "not something that git can hold",
 }
 
@@ -35,38 +37,45 @@ class Recovery:
 class Workspace:
     """Its methods block, and may be called from any thread."""
 
-    def __init__(self, config: Config, root: Path, cwd: Path | None = None) -> None:
+    def __init__(self, config: Config, root: Path, cwd: Path | None = None, store: str = "") -> None:
         self.root = root.resolve()
         self.settings = config.section("snapshots", SnapshotSettings)
         self._config = config
+        self._store = store
         self._cwd = self._inside(cwd or root) or ""
         self._vault = Vault.of_work_tree(config, self.root)
         self._camera = Camera(self._vault, self.root, config.environ, self.settings)
+        self._told: set[str] = set()
+        self._too_slow: str | None = None
 
     def snapshot(self, holds_secret: HoldsSecret | None = None, ours: Collection[Path] = ()) -> Snapshot:
         """`ours` are Playfilo's own files outside its home. `holds_secret` sees bytes and names first."""
         self._check_allowed()
         shunned = [path for file in (self._config.home, *ours) if (path := self._inside(file))]
         with self._locked():
-            return self._camera.take(shunned, holds_secret)
+            snapshot = self._camera.take(shunned, holds_secret)
+            with open(self._vault.claims(self._store), "a", opener=private_opener) as claims:
+                claims.write(f"{snapshot.id}\n")
+            return snapshot
 
-    def took(self, snapshot_id: str) -> bool:
-        """Whether the snapshot is of this work tree."""
-        return snapshot_id.startswith(self._vault.key)
-
-    def gaps(self, snapshot: Snapshot) -> dict[str, str]:
-        """By reason, a sentence on what the user might expect in the snapshot, but is not there."""
+    def new_gaps(self, snapshot: Snapshot) -> list[str]:
+        """Sentences on what the user might expect in the snapshot, but is not there. Each path is told of once."""
         paths = defaultdict(list)
         for path, reason in sorted(snapshot.left_out.items()):
-            if reason in _WHY and not is_veiled(path):
-                paths[reason].append(path)
-        found: dict[str, str] = {
-            reason: f"Snapshots skip {listing(names, 5)}: {_WHY[reason].format(self.settings)}."
-            for reason, names in paths.items()
-        }
-        if snapshot.leaves_out(self._cwd):
-            found["cwd"] = f"Snapshots skip the working folder: {self.root} ignores it. See its .gitignore."
-        return found
+            if reason in _WHY and path not in self._told and not is_veiled(path):
+                self._told.add(path)
+                paths[_WHY[reason].format(self.settings)].append(self.from_cwd(path))
+        if self._cwd not in self._told and snapshot.leaves_out(self._cwd):
+            self._told.add(self._cwd)
+            paths[f"ignored by the repository at {self.root}"].append("the working folder")
+        return [f"Snapshots skip {listing(names, 5)}: {why}." for why, names in paths.items()]
+
+    def from_cwd(self, path: str) -> str:
+        return os.path.relpath(f"/{path}", f"/{self._cwd}") if self._cwd else path
+
+    @property
+    def has_unsettled_restore(self) -> bool:
+        return os.path.lexists(self._vault.journal)
 
     def plan(self, present_id: str, target_id: str) -> Plan:
         return restore.make_plan(self._vault, self.root, self._vault.load(present_id), self._vault.load(target_id))
@@ -90,8 +99,6 @@ class Workspace:
 
     def recover(self, was_recorded: Callable[[str], bool]) -> Recovery | None:
         """Settle a restore whose process died: it stands if its ticket was recorded, and is undone if not."""
-        if not self._vault.journal.exists():
-            return None
         with self._locked():
             try:
                 journal = json.loads(self._vault.journal.read_bytes())
@@ -110,6 +117,8 @@ class Workspace:
         return kept
 
     def _check_allowed(self) -> None:
+        if self._too_slow:  # Trying again would stall every tool call.
+            raise SnapshotError(self._too_slow)
         if not self.settings.enabled:
             raise SnapshotError("Snapshots are turned off (snapshots.enabled).")
         user_home = Path(self._config.environ.get("HOME", "/")).resolve()
@@ -130,9 +139,10 @@ class Workspace:
             with self._vault.locked(self.settings.timeout_seconds):
                 yield
         except subprocess.TimeoutExpired as error:
-            raise SnapshotError(
+            self._too_slow = (
                 f"Listing the files in {self.root} took over {error.timeout:g} s (snapshots.timeout_seconds)."
-            ) from None
+            )
+            raise SnapshotError(self._too_slow) from None
         except OSError as error:
             raise SnapshotError(f"Snapshots of {self.root} failed: {error}") from error
 

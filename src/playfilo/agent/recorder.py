@@ -1,0 +1,84 @@
+"""Taking snapshots off the event loop, in the order asked for, and tying them to nodes."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from playfilo.agent.site import Site
+from playfilo.history.masks import MIN_KEY_LENGTH
+from playfilo.store import snapshots
+from playfilo.store.base import StoreError
+from playfilo.store.snapshots import Mark, Moment
+from playfilo.workspace.project import work_tree_of
+from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError
+from playfilo.workspace.workspace import Workspace
+
+_BESIDE_A_STORE = ("", "-wal", "-shm", "-journal", "-backups")
+
+
+class Recorder:
+    def __init__(self, site: Site) -> None:
+        self.workspace = Workspace(site.config, work_tree_of(site.cwd), site.cwd, site.store.location)
+        self.enabled = site.persistent and self.workspace.settings.enabled
+        self._site = site
+        self._last: asyncio.Task[str | SnapshotError] | None = None
+        self._outbox: list[Mark] = []
+        self._failing = False
+
+    def take(
+        self, session_id: str, session_file: str | None, nodes: Sequence[str | None], moment: Moment
+    ) -> asyncio.Future[str | SnapshotError]:
+        """Begin a snapshot for these nodes. It goes on even if the wait for it is cancelled."""
+        self._last = asyncio.create_task(self._take(self._last, session_id, session_file, nodes, moment))
+        return asyncio.shield(self._last)
+
+    def camera(self, session_file: str | None) -> Callable[[], Snapshot]:
+        """A function that takes a snapshot, and that any thread may call."""
+        ours = [Path(self._site.store.location + ending) for ending in _BESIDE_A_STORE]
+        ours += [Path(session_file)] if session_file else []
+        return partial(self.workspace.snapshot, self._secret_test(), ours)
+
+    def mark(self, *marks: Mark) -> None:
+        """What a failing store misses is written with the next mark. The session has warned of the failure."""
+        self._outbox += marks
+        with suppress(StoreError):
+            if self._outbox:
+                snapshots.add(self._site.store, self._outbox)
+                self._outbox = []
+
+    async def settled(self) -> None:
+        if self._last:
+            await asyncio.shield(self._last)
+        self.mark()
+
+    async def _take(
+        self,
+        previous: asyncio.Task[str | SnapshotError] | None,
+        session_id: str,
+        session_file: str | None,
+        nodes: Sequence[str | None],
+        moment: Moment,
+    ) -> str | SnapshotError:
+        if previous:
+            await asyncio.wait([previous])
+        try:
+            snapshot = await asyncio.to_thread(self.camera(session_file))
+        except SnapshotError as error:
+            if not self._failing:
+                self._site.warn(f"Changes to files cannot be restored. {error}")
+            self._failing = True
+            self.mark(*(Mark(session_id, node, None, moment) for node in nodes))
+            return error
+        if self._failing and moment == "after tools":  # With no snapshot from before, the changes may be anyone's.
+            self.mark(Mark(session_id, None, snapshot.id, "idle"))
+        self._failing = False
+        self.mark(*(Mark(session_id, node, snapshot.id, moment) for node in nodes))
+        for gap in self.workspace.new_gaps(snapshot):
+            self._site.warn(gap)
+        return snapshot.id
+
+    def _secret_test(self) -> HoldsSecret | None:
+        keys = [key.encode(errors="surrogateescape") for key in self._site.keys if len(key) >= MIN_KEY_LENGTH]
+        return (lambda content: any(key in content for key in keys)) if keys else None

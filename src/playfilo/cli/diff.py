@@ -1,0 +1,60 @@
+"""`diff`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from playfilo.agent.recorder import Recorder
+from playfilo.agent.site import Site
+from playfilo.cli.options import json_option, open_view, store_option
+from playfilo.cli.output import show, show_json, styled, tell, warn
+from playfilo.config import load_config
+from playfilo.history.text import count
+from playfilo.memory.files import snapshot_of
+from playfilo.memory.view import View, resolve
+from playfilo.workspace.diff import FileDiff, diffs
+from playfilo.workspace.workspace import listing
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@click.command("diff")
+@click.argument("node")
+@click.argument("other", metavar="[NODE]", required=False)
+@click.option("--stat", is_flag=True, help="Only the files, with the lines added and removed.")
+@json_option
+@store_option
+def diff_command(node: str, other: str | None, stat: bool, as_json: bool, store: str | None) -> None:
+    """Show how the project's files changed from one NODE to another, or to now."""
+    config = load_config()
+    with open_view(store) as view:
+        old = snapshot_of(view.store, resolve(view, node).id)
+        new = snapshot_of(view.store, resolve(view, other).id) if other else _now(view)
+    found = diffs(config, old, new)
+    if as_json:
+        show_json([each.to_json(patch=not stat) for each in found])
+    elif not found:
+        tell("No file differs.")
+    elif stat:
+        show(_stat(found))
+    elif sys.stdout.isatty():
+        lines = b"".join(each.patch for each in found).decode(errors="replace").removesuffix("\n").split("\n")
+        click.echo("\n".join(styled(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff ")) for line in lines))
+    else:
+        sys.stdout.buffer.writelines(each.patch for each in found)
+
+
+def _now(view: View) -> str:
+    site = Site(load_config(), view.store, Path.cwd(), view.project, persistent=True, warn=warn)
+    return Recorder(site).camera(None)().id
+
+
+def _stat(found: Sequence[FileDiff]) -> str:
+    lines = []
+    for each in found:
+        size = "binary" if each.is_binary else "+{} -{}".format(*each.line_counts)
+        lines.append(f"{each.change.kind:<8} {size:>11}  {listing([each.change.path], 1)}")
+    added, removed = map(sum, zip(*(each.line_counts for each in found), strict=True))
+    return "\n".join([*lines, f"{count(len(found), 'file')}, +{added} -{removed}"])
