@@ -13,7 +13,7 @@ from playfilo.formats.drafts import Draft, objects, take_text, token_count
 from playfilo.formats.records import Record, made_id, read_records
 from playfilo.formats.source import Report, Source
 from playfilo.formats.thread import Place, Thread
-from playfilo.history.entries import as_object, as_text
+from playfilo.history.entries import HEAD_MARKER, as_object, as_text
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import (
     AssistantMessage,
@@ -73,7 +73,7 @@ class _Transcript:
         if record and self._sidechains:
             # The last entry is the leaf, and it must not be a subagent's.
             marker_id = made_id(self._main.place.last, record.position)
-            self._main.trail(Draft(marker_id, record, "custom", {"customType": "playfilo.head"}))
+            self._main.trail(Draft(marker_id, record, "custom", {"customType": HEAD_MARKER}))
         yield from self._out
 
     def _add(self, record: Record) -> None:
