@@ -94,7 +94,7 @@ def test_what_follows_a_damaged_line_stays_attached(tmp_path):
 def test_a_subagent_file_is_a_session_that_names_its_parent(tmp_path):
     records = [record | {"isSidechain": True, "agentId": "a7"} for record in OPENING]
     source, entries, _ = read(write(tmp_path / "agent-a7.jsonl", records))
-    assert (source.header["id"], source.header["parentSessionId"]) == ("claude-1-agent-a7", "claude-1")
+    assert (source.header["id"], source.header["parentSessionId"]) == ("agent-a7-claude-1", "claude-1")
     assert outline(entries) == ["user one", "reply first"]
 
 
@@ -149,6 +149,15 @@ def test_what_claude_code_wrote_itself_is_not_the_users_or_a_models(convert):
     reply = read_message(entries[1]["message"])
     assert outline(entries)[0] == "custom_message a skill's text"
     assert (reply.stop_reason, reply.error, reply.model) == ("error", "Overloaded", None)
+
+
+def test_a_slash_command_reads_as_it_was_typed(convert):
+    typed = "<command-name>/model</command-name>\n <command-message>model</command-message>\n"
+    typed += " <command-args>a<b</command-args>"
+    output = "<local-command-stdout>Set</local-command-stdout>"
+    entries = convert([claude_user("u1", None, typed), claude_user("u2", "u1", output)])
+    assert outline(entries) == ["user /model a<b", f"custom_message {output}"]
+    assert entries[0]["imported"][0]["message"]["content"] == typed
 
 
 def test_the_users_title_wins_and_other_sessions_summaries_are_no_title(convert):

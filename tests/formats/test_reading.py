@@ -16,7 +16,7 @@ from playfilo.formats.source import NotASession
 from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import dumps
 from tests.support.needs import public_data
-from tests.support.transcripts import branch, claude_session, codex_session, outline, pi_session, read, write
+from tests.support.transcripts import branch, claude_session, codex_session, pi_session, read, write
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -92,7 +92,7 @@ def test_a_bad_line_is_named_and_passed_over(tmp_path, line, cause):
     path = tmp_path / "s.jsonl"
     path.write_bytes(b"\n".join([*lines[:2], line, *lines[2:]]))
     _, entries, [problem] = read(path)
-    assert len(outline(entries)) == 4
+    assert entries == read(write(tmp_path / "clean.jsonl", FORMAT_1))[1]
     assert problem.startswith(f"{path}:3: ") and cause in problem
 
 

@@ -30,6 +30,11 @@ from playfilo.history.messages import (
 ORIGIN = "claude-code"
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_COMMAND = re.compile(
+    r"(?:<command-message>[^<]*</command-message>\s*)?<command-name>([^<]+)</command-name>\s*+"
+    r"(?:<command-message>[^<]*</command-message>\s*+)?(?:<command-args>(.*)</command-args>)?\s*",
+    re.DOTALL,
+)
 _USAGE_KEYS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -43,7 +48,7 @@ def read(path: Path, first: Record, report: Report) -> Source:
     data = first.data
     recorded_id, parent_id = as_text(data.get("sessionId")) or first.made_id, None
     if data.get("isSidechain"):
-        session_id, parent_id = f"{recorded_id}-agent-{as_text(data.get('agentId')) or first.made_id}", recorded_id
+        session_id, parent_id = f"agent-{as_text(data.get('agentId')) or first.made_id}-{recorded_id}", recorded_id
     else:
         # A forked session starts with copies of another's records, and only its file's name tells them apart.
         session_id = path.stem if _UUID.fullmatch(path.stem) else recorded_id
@@ -177,12 +182,15 @@ def _add_user(thread: Thread, parent: Place, entry_id: str, record: Record) -> N
         result = thread.result(call_id, _take_content(block, "content"), bool(block.get("is_error")))
         result_id, records = (made_id(entry_id, index), []) if index else (entry_id, [record.data])
         thread.trail(drafts.message(result_id, record, result, records))
-    content = _take_content(body, "content")
+    command = _COMMAND.fullmatch(as_text(body.get("content")) or "")
+    content = (Text(" ".join(filter(None, command.groups()))),) if command else _take_content(body, "content")
     if results:
         if content:
             thread.interject(drafts.message(made_id(entry_id, "text"), record, UserMessage(content), []))
     elif record.data.get("isMeta"):
         thread.interject(drafts.notice(entry_id, record, ORIGIN, content), parent)
+    elif text_of(content).startswith("<local-command-"):
+        thread.say(drafts.notice(entry_id, record, ORIGIN, content), parent)
     else:
         thread.say(drafts.message(entry_id, record, UserMessage(content)), parent)
 

@@ -34,11 +34,11 @@ def _entries(records: Iterator[Record], version: int) -> Iterator[JsonObject]:
     next(records, None)
     previous = None
     ids_by_index: dict[int, str] = {}
-    for index, record in enumerate(records, 1):
+    for record in records:
         entry = _entry(record, previous)
         previous = entry["id"]
         if version == 1:
-            ids_by_index[index] = entry["id"]
+            ids_by_index[record.position] = entry["id"]
             if entry["type"] == "compaction" and isinstance(entry.get("firstKeptEntryIndex"), int):
                 entry["firstKeptEntryId"] = ids_by_index.get(entry.pop("firstKeptEntryIndex"), entry["id"])
         if version < 3 and as_object(entry.get("message")).get("role") == "hookMessage":

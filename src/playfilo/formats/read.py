@@ -14,8 +14,8 @@ def read_source(path: Path, report: Report) -> Source:
     """The entries are read as they are asked for, so a source that is never iterated holds nothing open."""
     damage: list[str] = []
     record = None
-    for index, record in enumerate(read_records(path, damage.append, limit=MAX_LINES_BEFORE_START)):
-        if index == 0 and pi.is_header(record.data):
+    for record in read_records(path, damage.append, limit=MAX_LINES_BEFORE_START):
+        if record.position == 0 and pi.is_header(record.data):
             return pi.read(path, record, report)
         if codex.is_header(record.data):
             return codex.read(path, record, report)

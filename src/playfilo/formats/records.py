@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import islice
 from json import JSONDecodeError
 from pathlib import Path
 
@@ -18,7 +19,7 @@ EPOCH = "1970-01-01T00:00:00.000Z"
 class Record:
     data: JsonObject
     position: int
-    """Among the lines that are not blank. Damaged ones count, so that mending one changes no other id."""
+    """Among the records, from 0. Deleting a blank or damaged line changes no id."""
     time: str
     """Its own if that is usable, else its predecessor's."""
 
@@ -30,12 +31,9 @@ class Record:
 def read_records(path: Path, report: Report, time: str = EPOCH, limit: int | None = None) -> Iterator[Record]:
     """Up to `limit` lines. `time` stands for the predecessor of the first record."""
     position = 0
-    for number, line in enumerate(lines.read_lines(path), 1):
+    for number, line in enumerate(islice(lines.read_lines(path), limit), 1):
         if line is not None and (not line or line.isspace()):
             continue
-        if position == limit:
-            return
-        position += 1
         try:
             data = _parse(line)
         except ValueError as error:
@@ -44,6 +42,7 @@ def read_records(path: Path, report: Report, time: str = EPOCH, limit: int | Non
         if epoch_ms(data.get("timestamp")) is not None:
             time = data["timestamp"]
         yield Record(data, position, time)
+        position += 1
 
 
 def made_id(*facts: object) -> str:
