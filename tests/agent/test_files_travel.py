@@ -162,6 +162,16 @@ async def test_the_users_rewind_keeps_even_edits_that_no_prompt_has_seen(project
         assert texts(project) == {"a": "1\n", "b": "user\n"}
 
 
+async def test_a_rewind_does_not_change_what_the_node_it_left_remembers(project):
+    async with directed() as run:
+        early = await run.prompt()
+        late = await run.shell("echo 1 > a")
+        write(project, START)
+        assert (await run.agent.rewind(early, files=True)).restored == ()
+        await run.agent.rewind(late, files=True)
+        assert texts(project)["a"] == "1\n"
+
+
 async def test_an_aborted_command_leaves_changes_that_can_be_restored(project):
     async with directed() as run:
         early = await run.prompt()

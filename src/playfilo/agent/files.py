@@ -113,7 +113,7 @@ class Files:
                 "Restoring would revert changes that the user or another session made, outside your tool calls: "
                 f"{self._names(theirs)}. Jump with files: keep and undo your own edits by hand, or ask the user."
             )
-        way_back = self._pin(session, present) if paths and not by_model else None
+        way_back = None if by_model else self._pin(session, present)
         summary = self._describe(plan, theirs, way_back)
         return FileMove(summary, self._nearby(paths), self._nearby(theirs), way_back, present, plan)
 
@@ -208,7 +208,7 @@ class Files:
             lines.append(f"Left alone, as snapshots do not cover them: {self._names(plan.left_alone)}.")
         if theirs:
             lines.append(f"That reverted edits made outside this session, in {self._names(theirs)}.")
-        if way_back:
+        if plan.changes and way_back:
             lines.append(f"To get the files back: playfilo rewind {short(way_back)} --files-only")
         elif plan.changes:
             lines.append("To get the files back as you left them, jump to the node you came from with files: restore.")

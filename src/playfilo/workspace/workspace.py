@@ -85,7 +85,7 @@ class Workspace:
         """Restore the files, then run the body, which records `ticket` somewhere. If either fails, undo the restore."""
         with self._locked():
             if self._vault.journal.exists():
-                raise SnapshotError("An earlier restore was cut short. Start Playfilo again to undo it.")
+                raise SnapshotError(f"An earlier restore is not settled. To give it up, delete {self._vault.journal}.")
             restore.check_intact(self._vault, plan)
             journal = {"present": plan.present, "target": plan.target, "ticket": ticket}
             self._vault.write(self._vault.journal.name, json.dumps(journal).encode())
