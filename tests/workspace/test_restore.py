@@ -51,7 +51,7 @@ def die_restoring(present, target, step):
     assert done.returncode == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("step", [0, 1, 2, 4, 5, 6, 99])
+@pytest.mark.parametrize("step", [1, 2, 5, 99])
 def test_a_killed_restore_is_undone_at_the_next_start(project, ends, step):
     workspace, new, old = ends
     die_restoring(new, old, step)

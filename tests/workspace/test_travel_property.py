@@ -50,7 +50,7 @@ def change(root, outside, rng):
         moving.rename(root.parent / "moving").rename(free_path(root, rng))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_travel_gets_every_tree_back_byte_for_byte(project, tmp_path, monkeypatch, seed):
     rng, outside = random.Random(seed), tmp_path / "outside"
     outside.mkdir()

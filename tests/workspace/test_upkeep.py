@@ -71,10 +71,12 @@ def test_collect_frees_only_what_is_neither_live_nor_young(project):
 
 def test_collect_spares_the_snapshots_of_another_store(project):
     config = load_config()
+    write(project, {str(n): str(n) for n in range(120)})  # Enough to be packed.
     theirs = Workspace(config, project, store="other.db").snapshot()
     assert collect(config, set(), "playfilo.db", grace_seconds=0).removed == 0
     assert collect(config, set(), "other.db", grace_seconds=0).removed == 1
     assert verify(config, [theirs.id]) == {theirs.id: "missing"}
+    assert not list(Vault.of_snapshot(config, theirs.id).objects())
 
 
 def test_a_purged_secret_is_gone_and_its_files_count_as_skipped_for_ever(project, home):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -128,7 +129,9 @@ def _sweep(vault: Vault) -> None:
         if not pack.with_suffix(".idx").exists():
             pack.unlink()
     vault.git("repack", "-a", "-d", "-n", "-q", "--no-write-bitmap-index")
-    vault.git("prune", "--expire=now")
+    # All that is needed is now in the pack. `git prune` would stop at a damaged object, and spare one dated ahead.
+    for loose in list(vault.folder.glob("objects/[0-9a-f][0-9a-f]")):
+        shutil.rmtree(loose)
     if ids := vault.ids():
         vault.set_baseline(vault.load(ids[-1]).commit)
 
