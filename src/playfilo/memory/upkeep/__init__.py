@@ -1,0 +1,1 @@
+"""Looking after a store: checking and repairing it, forgetting, and freeing space."""
