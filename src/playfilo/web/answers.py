@@ -1,0 +1,126 @@
+"""The questions that the live page asks of the store. Their form is private to the page."""
+
+import os
+import shlex
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from playfilo.config import Config
+from playfilo.errors import UsageError
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.nodes import short
+from playfilo.history.text import printable
+from playfilo.memory.describe import speaker
+from playfilo.memory.view import View, nearest_target, resolve, shell_view
+from playfilo.store import graph
+from playfilo.store.base import Store, sql_text
+from playfilo.store.index import catch_up
+from playfilo.store.opening import open_store
+from playfilo.web import listing
+from playfilo.web.entries import changes_json, entry_json
+from playfilo.web.outline import outline
+
+Query = Mapping[str, str]
+
+MAX_HITS = 50
+MAX_ENTRIES = 200
+
+_PULSE = """SELECT (SELECT MAX(seq) FROM pf_nodes), (SELECT MAX(seq) FROM pf_entries), (SELECT MAX(id) FROM action_log),
+    (SELECT MAX(seq) FROM pf_snapshots), (SELECT COUNT(*) FROM pf_sessions)"""
+
+
+@dataclass
+class Answers:
+    config: Config
+    url: str | None
+    project: str
+    store: Store
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def to(self, question: str, query: Query) -> Any:
+        """Safe to call from any thread."""
+        questions: dict[str, Callable[[Query], Any]] = {
+            "pulse": self._pulse,
+            "sessions": self._sessions,
+            "outline": self._outline,
+            "entries": self._entries,
+            "locate": self._locate,
+            "target": self._target,
+            "changes": self._changes,
+            "search": self._search,
+        }
+        if question not in questions:
+            raise UsageError("There is no such route.")
+        with self._lock:
+            return questions[question](query)
+
+    def _pulse(self, _: Query) -> str:
+        """Changes whenever the page should ask again."""
+        if self.store.location == "memory":  # There was no store yet. The first session makes one.
+            self.store.close()
+            self.store = open_store(self.config, self.url)
+        catch_up(self.store)
+        return str(self.store.query(_PULSE))
+
+    def _sessions(self, query: Query) -> list[JsonObject]:
+        project = None if query.get("scope") == "all" else self.project
+        return [listing.session_json(each) for each in listing.recent(self.store, project, _count(query, "limit"))]
+
+    def _outline(self, query: Query) -> JsonObject:
+        session = listing.named(self.store, query.get("session", ""))
+        drawn = outline(self.store, session, relatives=True, known=_count(query, "known"), last=query.get("last", ""))
+        elsewhere = session.cwd if session.project != self.project else None
+        return drawn | {"program": self._program(elsewhere)}
+
+    def _entries(self, query: Query) -> JsonObject:
+        node_ids = sql_text(query.get("nodes", "")).split(",")[:MAX_ENTRIES]
+        return {node.id: entry_json(node) for node in graph.nodes(self.store, node_ids)}
+
+    def _locate(self, query: Query) -> JsonObject:
+        node = resolve(self._view(), query.get("node", ""))
+        return {"node": node.id, "session": listing.home_of(self.store, node.id)}
+
+    def _target(self, query: Query) -> str | None:
+        view = self._view()
+        target = nearest_target(view, resolve(view, query.get("node", "")))
+        return target and short(target)
+
+    def _changes(self, query: Query) -> JsonObject:
+        return changes_json(self.config, self.store, resolve(self._view(), query.get("node", "")))
+
+    def _search(self, query: Query) -> list[JsonObject]:
+        from playfilo.memory.search import search
+
+        hits = search(self._view(), query.get("query", ""), limit=MAX_HITS, scope=_scope(query))
+        return [
+            {"node": hit.node.id, "session": hit.session, "time": hit.node.timestamp}
+            | {"speaker": printable(speaker(hit.node)), "snippet": printable(hit.snippet)}
+            for hit in hits
+        ]
+
+    def _view(self) -> View:
+        return shell_view(self.store, self.project)
+
+    def _program(self, folder: str | None) -> str:
+        """How to start Playfilo on this store, and in the session's folder if this machine has it."""
+        words = ["playfilo"]
+        if self.config.environ.get("PLAYFILO_HOME"):
+            words.insert(0, f"PLAYFILO_HOME={shlex.quote(str(self.config.home))}")
+        if self.url:
+            words.append(f"--store {shlex.quote(self.store.location)}")
+        if folder and folder.startswith("/") and folder.isprintable() and os.path.isdir(folder):  # noqa: PTH112
+            words.insert(0, f"cd {shlex.quote(folder)} &&")
+        return printable(" ".join(words))
+
+
+def _scope(query: Query) -> Literal["project", "all"]:
+    return "all" if query.get("scope") == "all" else "project"
+
+
+def _count(query: Query, name: str) -> int:
+    text = query.get(name, "0")
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise UsageError(f"{name} must be a whole number.")
+    return int(text)

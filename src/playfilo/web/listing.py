@@ -1,0 +1,64 @@
+"""What the page can open: sessions, and the first Playfilo's trees, which belong to no session."""
+
+from itertools import islice
+
+from playfilo.errors import PlayfiloError
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.text import one_line, printable
+from playfilo.memory.describe import preview
+from playfilo.store import graph, sessions
+from playfilo.store.base import Store, sql_text
+from playfilo.store.graph import Place
+from playfilo.store.index import has_foreign_nodes
+from playfilo.store.sessions import SessionInfo
+
+TREE = "tree-"
+"""With a root's id after it, this stands in for a session's id."""
+
+_TITLE_LENGTH = 100
+_PROMPT_WITHIN = 20
+
+
+def recent(store: Store, project: str | None, limit: int) -> list[SessionInfo]:
+    """Newest first. A tree has no project, and so is listed in all."""
+    found = sessions.recent(store, project, limit)
+    if has_foreign_nodes(store):
+        sql = """SELECT id FROM pf_nodes p WHERE depth = 0
+            AND NOT EXISTS (SELECT 1 FROM pf_entries e WHERE e.node = p.seq AND e.copied = 0)
+            ORDER BY seq DESC LIMIT ?"""
+        found += [_tree(store, graph.place(store, root_id)) for (root_id,) in store.query(sql, limit)]
+    return sorted(found, key=lambda session: -session.updated)[:limit]
+
+
+def named(store: Store, session_id: str) -> SessionInfo:
+    if session := sessions.get(store, session_id):
+        return session
+    if root := next(iter(graph.places(store, [sql_text(session_id.removeprefix(TREE))]).values()), None):
+        return _tree(store, root)
+    raise PlayfiloError(f"There is no session {one_line(session_id, 80)!r} in this store. Pick one from the list.")
+
+
+def home_of(store: Store, node_id: str) -> str:
+    """The id of the session that made a node, or of its tree."""
+    if holders := sessions.holding(store, node_id):
+        return holders[0].id
+    *_, first = graph.spans(store, graph.place(store, node_id))
+    return TREE + str(store.value("SELECT id FROM pf_nodes WHERE line = ? AND depth = 0", first.line))
+
+
+def title_of(session: SessionInfo) -> str:
+    return printable(one_line(session.name or session.title or "(no prompt)", _TITLE_LENGTH))
+
+
+def session_json(session: SessionInfo) -> JsonObject:
+    fields = {"id": session.id, "title": title_of(session), "origin": session.origin, "updated": session.updated}
+    return fields | {"folder": printable(session.cwd or "")}
+
+
+def _tree(store: Store, root: Place) -> SessionInfo:
+    newest = graph.subtree(store, root)[1]
+    first = store.query("SELECT id FROM pf_nodes WHERE line = ? ORDER BY depth LIMIT ?", root.line, _PROMPT_WITHIN)
+    prompts = (node for node in graph.nodes(store, [node_id for (node_id,) in first]) if node.kind == "user")
+    title = "".join(preview(node, _TITLE_LENGTH) for node in islice(prompts, 1))
+    updated = graph.node(store, newest.id).timestamp
+    return SessionInfo(TREE + root.id, None, head=newest.id, updated=updated, origin="no session", title=title)

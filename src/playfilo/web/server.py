@@ -1,0 +1,64 @@
+"""Serving the page on loopback, to those who know its address."""
+
+import os
+import secrets
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.jsontext import dumps
+from playfilo.history.text import printable
+from playfilo.web.answers import Answers
+from playfilo.web.page import page
+
+_LOOPBACK = "127.0.0.1"
+_REFUSAL = "This page needs the whole address that `playfilo web` printed. The address changes each time it starts."
+
+
+def serve(answers: Answers, port: int, on_ready: Callable[[str], None]) -> None:
+    """Runs until it is signalled. `on_ready` gets the page's address; port 0 is any free one."""
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise PlayfiloError(f"Cannot listen on port {port}: {reason}. Choose another --port, or none.") from None
+    with listener:
+        token = secrets.token_urlsafe(24)
+        # No access log: the token is in every path.
+        config = uvicorn.Config(_app(answers, token), log_level="error", access_log=False, lifespan="off", ws="none")
+        on_ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _app(answers: Answers, token: str) -> Starlette:
+    html, policy = page("Playfilo")
+    headers = {
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
+        "Cache-Control": "no-store",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Referrer-Policy": "no-referrer",
+        "X-Content-Type-Options": "nosniff",
+    }
+
+    def respond(request: Request) -> Response:
+        given, slash, question = request.path_params["path"].partition("/")
+        if not (slash and secrets.compare_digest(given.encode(), token.encode())):
+            return PlainTextResponse(_REFUSAL, 403, headers)
+        if not question:
+            return HTMLResponse(html, headers=headers)
+        try:
+            return Response(dumps(answers.to(question, request.query_params)), 200, headers, "application/json")
+        except PlayfiloError as error:
+            return PlainTextResponse(printable(str(error)), 400 if isinstance(error, UsageError) else 422, headers)
+
+    # Another site can point its own name at loopback, but cannot make the browser send ours as the `Host`.
+    hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[_LOOPBACK, "localhost"])
+    return Starlette(routes=[Route("/{path:path}", respond)], middleware=[hosts])

@@ -1,0 +1,107 @@
+// The conversation on the way to the selected node, and what followed it. It is read a page at a time.
+
+import { byId, el, oneAtATime } from "./dom.js";
+import { partElement } from "./parts.js";
+import { linkTo } from "./route.js";
+import { ask } from "./source.js";
+import { branchThrough } from "./tree.js";
+import { clock, count, moment, short, tokensAt } from "./words.js";
+
+const PAGE = 30;
+const MOST_SHOWN = 5 * PAGE;
+const NEAR_END = 80;
+
+export function createTranscript() {
+  const pane = byId("transcript");
+  const earlier = el("button.page", { onclick: () => turn(-1) });
+  const later = el("button.page", { onclick: () => turn(1) });
+  const list = el("div");
+  pane.append(earlier, list, later);
+  let articles = new Map();
+  let tree, selected, branch, start, end, mustReveal;
+
+  function turn(direction) {
+    if (direction < 0) start = Math.max(0, start - PAGE);
+    else end = Math.min(branch.length, end + PAGE);
+    if (direction < 0) end = Math.min(end, start + MOST_SHOWN);
+    else start = Math.max(start, end - MOST_SHOWN);
+    render();
+  }
+
+  const render = oneAtATime(async () => {
+    const [shown, before, after] = [branch.slice(start, end), start, branch.length - end];
+    const missing = shown.filter((node) => !articles.has(node.id)).map((node) => node.id);
+    const entries = missing.length ? await ask("entries", { nodes: missing.join() }) : {};
+    const articleOf = (node) => articles.get(node.id) ?? article(tree, node, entries[node.id] ?? { parts: [] });
+    const anchor = shown.map((node) => articles.get(node.id)).find(Boolean);
+    const anchorTop = anchor?.offsetTop - pane.scrollTop;
+    articles = new Map(shown.map((node) => [node.id, articleOf(node)]));
+    arrangeChildren(list, [...articles.values()]);
+    Object.assign(earlier, { hidden: !before, textContent: count(before, "earlier node") });
+    Object.assign(later, { hidden: !after, textContent: count(after, "later node") });
+    for (const [id, element] of articles) element.setAttribute("aria-current", id === selected.id);
+    if (anchor) pane.scrollTop = anchor.offsetTop - anchorTop;
+    if (mustReveal) reveal();
+  });
+
+  function reveal() {
+    const element = articles.get(selected.id);
+    if (!element || !pane.clientHeight) return;
+    mustReveal = false;
+    const top = element.offsetTop - pane.scrollTop;
+    if (top >= 0 && top + element.offsetHeight <= pane.clientHeight) return;
+    pane.scrollTop = element.offsetTop - Math.max(12, (pane.clientHeight - element.offsetHeight) / 3);
+  }
+
+  const onSight = (seen) => seen.forEach((each) => each.isIntersecting && !mustReveal && each.target.click());
+  const watcher = new IntersectionObserver(onSight, { root: pane });
+  [earlier, later].forEach((button) => watcher.observe(button));
+  new ResizeObserver(() => mustReveal && reveal()).observe(pane);
+
+  return {
+    /** Unless the user `moved`, the transcript scrolls only if its end was in sight. */
+    show(newTree, node, moved) {
+      const atEnd = later.hidden && pane.scrollTop + pane.clientHeight >= pane.scrollHeight - NEAR_END;
+      mustReveal ||= moved || (atEnd && node.id !== selected?.id);
+      if (newTree.id !== tree?.id) articles.clear();
+      [tree, selected, branch] = [newTree, node, branchThrough(newTree, node)];
+      const place = branch.indexOf(node);
+      if (mustReveal ? !articles.has(node.id) : start >= branch.length) {
+        [start, end] = [Math.max(0, place - PAGE), place + PAGE];
+      } else if (later.hidden) {
+        end = Math.min(Math.max(end, branch.length), start + MOST_SHOWN);
+      }
+      end = Math.min(end, branch.length);
+      render();
+    },
+  };
+}
+
+/** Like `replaceChildren`, but those that stay are not touched, and so keep their focus and selected text. */
+function arrangeChildren(parent, children) {
+  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
+  children.forEach((child, index) => parent.children[index] === child || parent.insertBefore(child, parent.children[index]));
+}
+
+function article(tree, node, entry) {
+  const link = (to) => el("a.id", { href: linkTo({ session: tree.id, node: short(to.id), tab: "transcript" }) }, short(to.id));
+  const { move } = node;
+  const heading = el(
+    "header",
+    {},
+    el("span.speaker", {}, move?.kind ?? node.speaker),
+    el("span.detail", {}, node.kind === "internal" && !move ? node.preview : entry.model),
+    el("time", { title: moment(node.time) }, clock(node.time)),
+    link(node),
+  );
+  const before = move ? move.left : node.kind === "compaction" && node.parent;
+  const journey = (move || before) && el(
+    "p.journey",
+    {},
+    move?.left && ["From ", link(move.left), " "],
+    move && (move.target ? ["to ", link(move.target)] : "to the beginning"),
+    before && el("span", {}, `${tokensAt(before)} → ${tokensAt(node)} tokens`),
+  );
+  const parts = move?.kind === "rewind" ? [] : entry.parts.map(partElement);
+  return el(`article.${move ? "note" : node.kind}`, {}, heading, journey, parts);
+}
