@@ -6,6 +6,8 @@ import os
 import random
 import sys
 import tracemalloc
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,9 +15,14 @@ import pytest
 from playfilo.formats import lines as lines_module
 from playfilo.formats.folders import usual_folders
 from playfilo.formats.source import NotASession
+from playfilo.history.context import context, live_path
 from playfilo.history.entries import epoch_ms
-from playfilo.history.jsontext import dumps
-from tests.support.needs import public_data
+from playfilo.history.repair import Audience, repair
+from playfilo.memory import export
+from playfilo.memory.ingest import ingest
+from playfilo.store import graph
+from playfilo.store.opening import memory_store
+from tests.support.needs import DATA, public_data
 from tests.support.transcripts import branch, claude_session, codex_session, pi_session, read, write
 
 if sys.version_info >= (3, 14):
@@ -27,8 +34,10 @@ FORMAT_1 = [
     {key: value for key, value in record.items() if key not in ("version", "id", "parentId")}
     for record in pi_session(turns=("one", "two"))
 ]
-SAMPLES = {"pi-1": FORMAT_1, "pi-3": pi_session(), "claude-code": claude_session(), "codex": codex_session()}
+FORMAT_3 = [json.loads(line) for line in (DATA / "pi" / "session-1.10.0.jsonl").read_bytes().splitlines()]
+SAMPLES = {"pi-1": FORMAT_1, "pi-3": FORMAT_3, "claude-code": claude_session(), "codex": codex_session()}
 JUNK = [None, True, -1, 2**70, 1e308, "", "\ud800", "user", "u1", "t1", [], [[]], [None], {}, {"type": []}, [{}]]
+JUNK += ["/\0\ud800", "0001-01-01T00:00+23:00", float("nan"), json.loads("[" * 195 + "]" * 195)]
 
 each_sample = pytest.mark.parametrize("records", SAMPLES.values(), ids=SAMPLES)
 
@@ -132,11 +141,11 @@ def test_what_is_no_session_is_refused_with_the_cause(tmp_path, make, cause):
         read(tmp_path / "s.jsonl")
 
 
-@each_sample
-def test_fuzzed_files_give_a_sound_tree_or_a_refusal(tmp_path, records):
+def fuzzed_files(records, path):
+    """The lines and the reading of each mutation that still counts as a session."""
     chance, sessions = random.Random(5), 0
-    rounds = int(os.environ.get("PLAYFILO_TEST_FUZZ_ROUNDS", "300"))
-    for round_number in range(rounds):
+    rounds = int(os.environ.get("PLAYFILO_TEST_FUZZ_ROUNDS", "60"))
+    for _ in range(rounds):
         fuzzed = copy.deepcopy(records)
         for _ in range(chance.randint(1, 6)):
             holder, key = chance.choice(list(slots(fuzzed)) or [([0], 0)])
@@ -147,22 +156,35 @@ def test_fuzzed_files_give_a_sound_tree_or_a_refusal(tmp_path, records):
         if fuzzed and chance.random() < 0.5:
             fuzzed.insert(chance.randrange(len(fuzzed)), fuzzed.pop(chance.randrange(len(fuzzed))))
         lines = [json.dumps(record)[: chance.choice([None] * 30 + [25])] for record in fuzzed]
-        try:
-            source, entries, _ = read(write(tmp_path / "s.jsonl", lines))
-        except NotASession:
-            continue
-        sessions += 1
+        with suppress(NotASession):
+            yield lines, *read(write(path, lines))[:2]
+            sessions += 1
+    assert sessions > rounds / 2
+
+
+@pytest.mark.parametrize("tool", ["claude-code", "codex"])
+def test_fuzzed_files_give_a_sound_tree(tmp_path, tool):
+    for number, (lines, _, entries) in enumerate(fuzzed_files(SAMPLES[tool], tmp_path / "s.jsonl")):
         known = {None}
+        for entry in entries:
+            assert entry["parentId"] in known and entry["id"] not in known
+            known.add(entry["id"])
+        if number % 4 == 0:
+            assert_growth_changes_no_entry(tmp_path / "s.jsonl", lines)
+
+
+@each_sample
+def test_fuzzed_files_can_be_stored_exported_and_sent(tmp_path, records):
+    for _, source, entries in fuzzed_files(records, tmp_path / "s.jsonl"):
         for entry in (source.header, *entries):
             assert isinstance(entry["type"], str) and isinstance(entry["id"], str)
             assert epoch_ms(entry["timestamp"]) is not None
-            assert dumps(entry).encode()
-        for entry in entries if source.origin != "pi" else ():
-            assert entry["parentId"] in known and entry["id"] not in known
-            known.add(entry["id"])
-        if round_number % 10 == 0 and source.origin != "pi":
-            assert_growth_changes_no_entry(tmp_path / "s.jsonl", lines)
-    assert sessions > rounds / 2
+        with memory_store() as store:
+            session = ingest(store, replace(source, entries=iter(entries))).session
+            assert ingest(store, replace(source, entries=iter(entries))).added == 0
+            assert "".join([*export.jsonl(store, session), *export.markdown(store, session)]).encode()
+            shown = context(live_path(graph.ancestors(store, session.head)))
+            assert repair([message for _, message in shown], Audience("p", "api", "m", "", ""))[0]
 
 
 @pytest.mark.parametrize("tool", ["claude-code", "codex"])

@@ -4,12 +4,24 @@ from dataclasses import replace
 import pytest
 
 from playfilo.formats.read import read_source
+from playfilo.history.context import live_path, pi_context
 from playfilo.memory import export
 from playfilo.memory.ingest import ingest
-from playfilo.store import sessions
+from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store
 from tests.support.needs import DATA
-from tests.support.transcripts import claude_call, claude_session, claude_user, outline, pi_session, read, write
+from tests.support.pi_oracle import pi_contexts
+from tests.support.transcripts import (
+    claude,
+    claude_call,
+    claude_session,
+    claude_user,
+    codex_session,
+    outline,
+    pi_session,
+    read,
+    write,
+)
 
 
 @pytest.fixture
@@ -37,6 +49,19 @@ def test_another_tools_session_imports_from_its_export_to_the_same_nodes(store, 
     (tmp_path / "out.jsonl").write_text("".join(export.jsonl(store, session)))
     with memory_store() as other:
         assert imported(other, tmp_path / "out.jsonl").head == session.head
+
+
+def test_pi_builds_the_same_context_from_an_export_of_another_tools_session(store, tmp_path):
+    metadata = {"preservedSegment": {"headUuid": "a5"}}
+    boundary = claude("system", "b", None, subtype="compact_boundary", logicalParentUuid="s1", compactMetadata=metadata)
+    compacted = [*claude_session(), boundary, claude_user("c", "b", "so far", isCompactSummary=True)]
+    ours, files = [], []
+    for index, records in enumerate([claude_session(), compacted, codex_session()]):
+        session = imported(store, write(tmp_path / "source.jsonl", records))
+        ours.append(pi_context(live_path(graph.ancestors(store, session.head))))
+        files.append(write(tmp_path / f"{index}.jsonl", map(json.loads, export.jsonl(store, session))))
+    assert [built["messages"] for built in pi_contexts(files, tmp_path)] == ours
+    assert [message["role"] for message in ours[1]] == ["compactionSummary", "assistant"]
 
 
 def test_the_last_line_is_at_the_head(store, tmp_path):

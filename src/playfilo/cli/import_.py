@@ -3,11 +3,13 @@
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn
 
 from playfilo.cli.options import store_option
 from playfilo.cli.output import complain, show, tell, warn
@@ -39,13 +41,14 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
     tally: Counter[str] = Counter()
     last = None
     try:
-        with open_store(config, store, create=True) as opened, _progress(sum(size for _, size in sizes)) as advance:
-            for last in import_files(opened, (file for root in roots for file in find_files(root)), warn):
+        with open_store(config, store, create=True) as opened, _progress(sum(size for _, size in sizes)) as bar:
+            files = (file for root in roots for file in find_files(root))
+            for last in import_files(opened, files, partial(_above, bar, warn)):
                 tally.update({last.state: 1, "entries": last.added, "bad lines": last.bad_lines})
                 # The tools' own folders hold many files with no conversation, which nobody needs to hear of.
                 if last.problem and (last.state == "failed" or paths):
-                    (complain if last.state == "failed" else warn)(last.problem)
-                advance(last.file.size)
+                    _above(bar, complain if last.state == "failed" else warn, last.problem)
+                bar.advance(bar.task_ids[0], last.file.size)
     except KeyboardInterrupt:
         show(_summary(tally))
         tell("Interrupted. Run the same command again to import the rest.")
@@ -66,18 +69,24 @@ def _survey(root: Path, tool: str | None) -> tuple[int, int]:
     return files, size
 
 
-@contextmanager
-def _progress(total_bytes: int) -> Iterator[Callable[[int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda size: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn
+def _progress(total_bytes: int) -> Progress:
+    bar = Progress(
+        SpinnerColumn(),
+        *Progress.get_default_columns(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not sys.stderr.isatty(),
+    )
+    bar.add_task("Importing", total=total_bytes)
+    return bar
 
-    columns = (SpinnerColumn(), *Progress.get_default_columns())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Importing", total=total_bytes)
-        yield lambda size: bar.advance(task, size)
+
+def _above(bar: Progress, say: Callable[[str], None], text: str) -> None:
+    bar.stop()
+    say(text)
+    bar.start()
 
 
 def _summary(tally: Counter[str]) -> str:
