@@ -15,7 +15,7 @@ CARRIER = "playfilo.jump"
 """The carrier's `customType`."""
 
 CARRIED = "playfiloCarried"
-"""In a record's links: true inside a carrier, the emptied carrier on its last line, false if the file lacks the line."""
+"""In a record's links: true inside a carrier, the emptied carrier on its last line, false if not in the file."""
 
 
 def carrier_data(records: Sequence[Record]) -> JsonObject:

@@ -1,16 +1,20 @@
-"""Putting a session file's entries into the graph. Import and catch-up are both this."""
+"""Putting a session file's entries into the graph. Import, catch-up and capture inside Pi are all this."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playfilo.formats.source import Source
+from playfilo.history.blobs import ENVELOPE
 from playfilo.history.canonical import digest
 from playfilo.history.entries import REFERENCES, as_text, epoch_ms
-from playfilo.history.jsontext import JsonObject
+from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.nodes import Node, make_node
-from playfilo.memory.copies import COPY_OF
-from playfilo.memory.original import adopt_original
+from playfilo.history.notes import JUMP_FIELD, carryover
+from playfilo.memory.carriers import CARRIED, carried_lines, emptied
+from playfilo.memory.copies import COPY_OF, missing_records
+from playfilo.memory.original import ORIGINAL, adopt_original
 from playfilo.store import graph, sessions
+from playfilo.store.actions import INCARNATE, Action
 from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.index import catch_up
@@ -19,6 +23,7 @@ from playfilo.workspace.project import project_of
 
 _BATCH_ENTRIES = 1000
 _BATCH_CHARACTERS = 16_000_000
+_LINKS = ("id", *REFERENCES, COPY_OF)
 
 
 @dataclass(frozen=True)
@@ -36,57 +41,116 @@ def ingest(store: Store, source: Source, *, own: bool = False) -> Ingested:
     known = sessions.get(store, sql_text(source.header["id"]))
     if known and known.origin == OURS and not own and _is_same_file(source.path, known.file):
         return Ingested(known, 0)  # It may be live. It catches up when it is opened, under its lock.
-    session = known or _new_session(source, own)
-    if adopted := adopt_original(store, source, session):
-        return Ingested(adopted, 0)
-    reader = SessionReader(store, session, imported=not (own or (known and known.origin == OURS)))
+    reader = open_reader(store, source, own=own)
     for entry in source.entries:
         reader.add(entry)
     reader.flush()
     return Ingested(reader.session, reader.added)
 
 
-class SessionReader:
-    """Takes a file's entries in order, and commits them in batches."""
+def open_reader(store: Store, source: Source, *, own: bool = False, live: bool = False) -> "SessionReader":
+    """For the source's entries, from the first. With `live`, they are still being made, and the head ref follows."""
+    known = sessions.get(store, sql_text(source.header["id"]))
+    session = known or _new_session(source, own)
+    if not _is_taken_over(store, session) and source.path.is_file():
+        session = adopt_original(store, source, session) or session
+    ours = own or bool(known and known.origin == OURS)
+    return SessionReader(store, session, imported=not ours, live=live or ours)
 
-    def __init__(self, store: Store, session: SessionInfo, *, imported: bool) -> None:
+
+class SessionReader:
+    """Takes a file's entries in order, and commits them in batches. After a `StoreError`, open a new one."""
+
+    def __init__(self, store: Store, session: SessionInfo, *, imported: bool, live: bool) -> None:
         self.session = session
         self.added = 0
+        self.dormant = session.origin == ORIGINAL
+        """Nothing is taken from a file of the first Playfilo's, up to the carrier with which Pi took it over."""
         self._store = store
         self._imported = imported
+        self._live = live
         self._stored = sessions.node_ids(store, session.id)
-        self._seen: dict[str, str] = {}
-        self._copies: set[str] = set()
+        self._seen: dict[str, bool] = {}
+        """Whether each id came inside a carrier."""
+        self._renamed: dict[str, str] = {}
         self._previous: str | None = None
         self._batch: dict[str, Record] = {}
+        self._jumps: list[Action] = []
         self._batch_characters = 0
 
     def add(self, line: JsonObject) -> None:
-        if line["id"] in self._seen or not line["id"].isprintable():
-            line = line | {"id": digest(line)[:16]}
-        if (entry_id := line["id"]) not in self._stored:
-            record = self._record(line)
-            self._batch[record.node.id] = record
-            self._batch_characters += sum(len(blob.content) for blob in record.node.blobs)
-            self._stored[entry_id] = record.node.id
-            self.added += 1
-        if COPY_OF in line:
-            self._copies.add(entry_id)
-        self._seen[entry_id], self._previous = self._stored[entry_id], entry_id
+        line = self._with_unique_id(line)
+        if carried := carried_lines(line):
+            self.dormant = False
+            self._unpack(line, carried)
+        elif not self.dormant:
+            self._take(line)
         if len(self._batch) >= _BATCH_ENTRIES or self._batch_characters >= _BATCH_CHARACTERS:
             self.flush()
 
     def flush(self) -> None:
-        if self.added and self._previous:
-            records = tuple(self._batch.values())
-            updated = max([self.session.updated, *(record.node.timestamp for record in records)])
-            session = replace(advanced(self.session, records, updated), head=self._stored[self._previous])
-            commit(self._store, Change(session, self.session.head, records), live=not self._imported)
-            self.session, self._batch, self._batch_characters = session, {}, 0
+        head = self._stored.get(self._previous or "")
+        if not (self._batch or (self.added and head != self.session.head)):
+            return
+        store, records = self._store, tuple(self._batch.values())
+        updated = max([self.session.updated, *(record.node.timestamp for record in records)])
+        session = replace(advanced(self.session, records, updated), head=head)
+        with store.transaction():
+            # Capture and an import may read one file at once. They are no rivals, and the slower one moves nothing.
+            stored = self.session if session.origin == OURS else sessions.get(store, session.id) or self.session
+            if not (records and all(sessions.node_id_of(store, session.id, record.entry_id) for record in records)):
+                commit(store, Change(session, stored.head, records, tuple(self._jumps)), live=self._live)
+        self.session, self._batch, self._jumps, self._batch_characters = session, {}, [], 0
 
-    def _record(self, line: JsonObject) -> Record:
+    def _with_unique_id(self, line: JsonObject) -> JsonObject:
+        if self._renamed:
+            line = line | {
+                key: self._renamed[line[key]] for key in REFERENCES if as_text(line.get(key)) in self._renamed
+            }
+        if line["id"] not in self._seen and line["id"].isprintable():
+            return line
+        fresh = digest(line)[:16]
+        if self._seen.get(line["id"]):  # Pi does not see the ids inside a carrier, so it can draw one of them again.
+            self._renamed[line["id"]] = fresh
+        return line | {"id": fresh}
+
+    def _take(self, line: JsonObject, links: JsonObject | None = None) -> Record | None:
+        """Returns the line's record if it is new."""
+        record, entry_id = None, (links or {}).get("id", line["id"])
+        if entry_id not in self._stored:
+            self._keep(record := self._record(line, links or {}))
+            self.added += 1
+        self._seen[entry_id], self._previous = entry_id == line["id"] and bool(links), entry_id
+        return record
+
+    def _keep(self, record: Record) -> None:
+        self._batch[record.node.id], self._stored[record.entry_id] = record, record.node.id
+        self._batch_characters += sum(len(blob.content) for blob in record.node.blobs)
+
+    def _unpack(self, carrier: JsonObject, lines: list[JsonObject]) -> None:
+        """A jump that was made inside Pi: its path, its note, the log's row, and the place for what follows."""
+        left = self._stored.get(as_text(carrier.get("parentId")) or self._previous or "")
+        if carrier["id"] not in self._stored and as_text(lines[0].get("parentId")) not in self._stored:
+            lines[0] = lines[0] | {"parentId": self._bring(as_text(carrier["data"].get("under")))}
+        for line in lines:
+            links = {"id": carrier["id"], CARRIED: emptied(carrier)} if line is lines[-1] else {CARRIED: True}
+            if (record := self._take(line, links)) and JUMP_FIELD in line and COPY_OF not in line:
+                details = dumps({"carryover_message": carryover(record.node)})
+                self._jumps.append(Action(record.node.timestamp, INCARNATE, left, record.node.id, details))
+
+    def _bring(self, node_id: str | None) -> str | None:
+        """The entry id for a node that the file lacks. If the store does too, what follows is a new root."""
+        if not (node_id and graph.places(self._store, [sql_text(node_id)])):
+            return None
+        self.flush()
+        records = missing_records(self._store, self.session.id, node_id)
+        for record in records:
+            self._keep(replace(record, links=record.links | {CARRIED: False}))
+        return records[-1].entry_id if records else sessions.entry_id_of(self._store, self.session.id, node_id)
+
+    def _record(self, line: JsonObject, extra_links: JsonObject) -> Record:
         parent_id, mended = line.get("parentId"), {}
-        if parent_id and parent_id not in self._stored:  # Its parent's line is damaged or gone.
+        if parent_id and as_text(parent_id) not in self._stored:  # Its parent's line is damaged or gone.
             parent_id = mended["parentId"] = self._previous
         parent = self._node(parent_id) if parent_id else None
         original = graph.nodes(self._store, [sql_text(line[COPY_OF])]) if as_text(line.get(COPY_OF)) else []
@@ -94,12 +158,12 @@ class SessionReader:
             node = original[0]
         else:
             node = make_node(self._as_first_written(line), parent, imported=self._imported)
-        links = {key: value for key, value in line.items() if node.entry.get(key, ()) != value}
-        return Record(node, {key: links[key] for key in ("id", *REFERENCES, COPY_OF) if key in links} | mended, copied)
+        links = {key: line[key] for key in _LINKS if key in line and node.entry.get(key, ()) != line[key]}
+        return Record(node, links | mended | extra_links, copied)
 
     def _as_first_written(self, line: JsonObject) -> JsonObject:
-        """In the graph, an entry names others by their own ids, not by those that their copies have in this file."""
-        references = [key for key in REFERENCES if as_text(line.get(key)) in self._copies]
+        """In the graph, an entry names others by their own ids, not by those that they have in this file."""
+        references = [key for key in REFERENCES if as_text(line.get(key)) in self._stored]
         entry = line | {key: self._node(line[key]).entry_id for key in references}
         entry.pop(COPY_OF, None)
         return entry
@@ -107,6 +171,12 @@ class SessionReader:
     def _node(self, entry_id: str) -> Node:
         node_id = self._stored[entry_id]
         return self._batch[node_id].node if node_id in self._batch else graph.node(self._store, node_id)
+
+
+def _is_taken_over(store: Store, session: SessionInfo) -> bool:
+    """Whether Pi has gone on with a session of the first Playfilo's, whose own nodes have no envelope."""
+    head = graph.nodes(store, [session.head]) if session.origin == ORIGINAL and session.head else []
+    return any(blob.type == ENVELOPE for node in head for blob in node.blobs)
 
 
 def _is_same_file(path: Path, recorded: str | None) -> bool:
