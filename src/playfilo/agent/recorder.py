@@ -81,4 +81,10 @@ class Recorder:
 
     def _secret_test(self) -> HoldsSecret | None:
         keys = [key.encode(errors="surrogateescape") for key in self._site.keys if len(key) >= MIN_KEY_LENGTH]
-        return (lambda content: any(key in content for key in keys)) if keys else None
+        forgotten = self._site.forgotten.refresh(self._site.store)
+        if not self._site.forgotten.was_read:
+            self._failing = True  # The session has warned of the store.
+            raise SnapshotError("Snapshots wait for the store, which knows what secrets they must leave out.")
+        if not (keys or forgotten):
+            return None
+        return lambda content: any(key in content for key in keys) or forgotten.holds(content)

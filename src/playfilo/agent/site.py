@@ -2,12 +2,28 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from playfilo.config import Config
+from playfilo.history.fingerprints import Fingerprints
 from playfilo.history.masks import mask_keys
-from playfilo.store.base import Store
+from playfilo.store.base import Store, StoreError
+from playfilo.store.forgotten import fingerprints
+
+
+@dataclass
+class Forgotten:
+    """The texts that the store was told to forget, as last read. Another process may add to them at any time."""
+
+    texts: Fingerprints = field(default_factory=Fingerprints)
+    was_read: bool = False
+
+    def refresh(self, store: Store) -> Fingerprints:
+        with suppress(StoreError):
+            self.texts, self.was_read = fingerprints(store), True
+        return self.texts
 
 
 @dataclass(frozen=True)
@@ -20,10 +36,11 @@ class Site:
     """False with `--no-session`: nothing is left on disk."""
     warn: Callable[[str], None]
     keys: set[str] = field(default_factory=set, repr=False)
+    forgotten: Forgotten = field(default_factory=Forgotten, repr=False)
 
     def mask(self, text: str) -> str:
         """The text as it may be stored."""
-        return mask_keys(text, self.keys)
+        return self.forgotten.texts.mask(mask_keys(text, self.keys))
 
 
 def now() -> int:

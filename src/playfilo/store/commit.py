@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 
 from playfilo.history.blobs import Blob
 from playfilo.history.entries import as_text
+from playfilo.history.fingerprints import Fingerprints
 from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import Node
 from playfilo.history.settings import config_json
 from playfilo.history.text import one_line
-from playfilo.store import actions, graph, sessions
+from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, sql_text
+from playfilo.store.forgotten import SessionForgotten, masked_blob, masked_json, masked_node, masked_value
 from playfilo.store.graph import MissingNode, Place
 from playfilo.store.index import catch_up, index_nodes
 from playfilo.store.sessions import Record, SessionInfo
@@ -49,12 +51,21 @@ def advanced(session: SessionInfo, records: Sequence[Record], now: int) -> Sessi
 
 
 def commit(store: Store, change: Change, *, live: bool = True) -> None:
-    """Committing a change again does nothing. With `live`, the head ref follows."""
-    session = change.session
+    """Committing a change again does nothing. With `live`, the head ref follows.
+
+    Forgotten texts are masked on the way in, and a forgotten session is refused.
+    """
     with store.transaction():
         catch_up(store)
-        placed = add_nodes(store, [record.node for record in change.records], change.blobs)
-        _keep_rival_head(store, change)
+        stored = store.query("SELECT head FROM pf_sessions WHERE id = ?", change.session.id)
+        if not stored and forgotten.is_dropped(store, change.session.id):
+            raise SessionForgotten(change.session.id)
+        if secrets := forgotten.fingerprints(store):
+            change = _masked(store, change, secrets)
+        session = change.session
+        placed = _add_nodes(store, [record.node for record in change.records], change.blobs, bool(secrets))
+        if stored:
+            _keep_rival_head(store, change, stored[0][0])
         _add_records(store, sessions.save(store, session), change.records, placed)
         for action in change.actions:
             actions.log(store, action)
@@ -65,6 +76,13 @@ def commit(store: Store, change: Change, *, live: bool = True) -> None:
 
 def add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob] = ()) -> dict[str, Place]:
     """Inside a transaction: store the nodes that are new, parents first. Returns the places of all."""
+    if secrets := forgotten.fingerprints(store):
+        nodes = [masked_node(node, secrets.mask) for node in nodes]
+        extra_blobs = [masked_blob(blob, secrets.mask) for blob in extra_blobs]
+    return _add_nodes(store, nodes, extra_blobs, bool(secrets))
+
+
+def _add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob], masking: bool) -> dict[str, Place]:
     unique = {node.id: node for node in nodes}
     parents = {node.parent_id for node in nodes if node.parent_id and node.parent_id not in unique}
     placed = graph.places(store, [*unique, *parents])
@@ -78,6 +96,9 @@ def add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob] =
         VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         map(_node_row, new),
     )
+    if masking:
+        forgotten.vouch_for(store, blobs)
+        new = graph.nodes(store, [node.id for node in new])  # A blob that was here already may be masked otherwise.
     index_nodes(store, new, placed)
     return placed
 
@@ -95,9 +116,24 @@ def _node_row(node: Node) -> tuple[object, ...]:
     return node.id, node.parent_id, node.role, parts, node.timestamp, config, node.system_prompt_hash, node.entry_id
 
 
-def _keep_rival_head(store: Store, change: Change) -> None:
+def _masked(store: Store, change: Change, secrets: Fingerprints) -> Change:
+    mask, session = secrets.mask, change.session
+    records = tuple(Record(masked_node(r.node, mask), masked_value(r.links, mask), r.copied) for r in change.records)
+    # A title may end in the middle of a secret, where no fingerprint finds it. So it is cut anew, after masking.
+    stored = sessions.get(store, session.id)
+    title = advanced(replace(session, title=stored.title if stored else None), records, 0).title
+    name, header = session.name and mask(session.name), masked_value(session.header, mask)
+    return Change(
+        replace(session, title=title, name=name, header=header),
+        change.old_head,
+        records,
+        tuple(replace(a, metadata=a.metadata and masked_json(a.metadata, mask)) for a in change.actions),
+        tuple(masked_blob(blob, mask) for blob in change.blobs),
+    )
+
+
+def _keep_rival_head(store: Store, change: Change, head: str | None) -> None:
     """The compare of compare-and-swap. A lost race does not fail: the other writer's head becomes a session too."""
-    head = store.value("SELECT head FROM pf_sessions WHERE id = ?", change.session.id)
     if head in (None, change.old_head, change.session.head) or any(head == r.node.id for r in change.records):
         return
     if rival := sessions.get(store, change.session.id):

@@ -11,6 +11,7 @@ from playfilo.history.fingerprints import Fingerprint, Fingerprints
 from playfilo.history.jsontext import dumps
 from playfilo.history.masks import MASK
 from playfilo.history.nodes import Node, read_entry
+from playfilo.history.settings import config_json, read_config_json
 from playfilo.store.base import Store, sql_text
 from playfilo.store.integrity import rehash
 
@@ -56,9 +57,9 @@ def vouch_for(store: Store, blobs: Sequence[Blob]) -> None:
 def masked_node(node: Node, mask: Mask) -> Node:
     """It keeps its id, as its blobs keep theirs."""
     blobs = tuple(masked_blob(blob, mask) for blob in node.blobs)
-    if blobs == node.blobs:
-        return node
-    return replace(node, blobs=blobs, entry=read_entry(node.role, blobs, node.timestamp, node.entry_id))
+    entry = node.entry if blobs == node.blobs else read_entry(node.role, blobs, node.timestamp, node.entry_id)
+    settings = read_config_json(masked_json(config_json(node.settings), mask))
+    return replace(node, blobs=blobs, entry=entry, settings=settings)
 
 
 def masked_blob(blob: Blob, mask: Mask) -> Blob:
