@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from playfilo.history.nodes import Node
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
+from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import NODE_COLUMNS, Place
 
 _BATCH = 1000
 
 
 def index_nodes(store: Store, nodes: Sequence[Node], known: dict[str, Place]) -> None:
-    """Give each node a place, parents first. `known` holds their stored parents' places, and gains the new ones."""
+    """Place each node, parents first, and index its words. `known` has their parents' places, and gains theirs."""
     seq, placed, lines = store.next_seq("pf_nodes"), [], []
     first_seq, taken = seq, set()
     for node in nodes:
@@ -29,6 +30,7 @@ def index_nodes(store: Store, nodes: Sequence[Node], known: dict[str, Place]) ->
     store.write_many("INSERT INTO pf_nodes VALUES (?, ?, ?, ?, ?)", placed)
     if lines:
         store.write_many("INSERT INTO pf_lines VALUES (?, ?, ?)", lines)
+    fulltext.add(store, nodes, known)
 
 
 def index_actions(store: Store) -> None:

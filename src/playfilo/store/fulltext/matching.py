@@ -1,0 +1,93 @@
+"""Asking the index which nodes have some words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from playfilo.history.nodes import Node
+from playfilo.store import graph, sessions
+from playfilo.store.base import Store, sql_text
+from playfilo.store.fulltext.index import SIZES
+from playfilo.store.fulltext.words import Word
+
+Clause = tuple[Word, ...]
+"""Words that must all be there."""
+
+_FORMS = {
+    "sqlite": ("pf_terms MATCH ?", '"{}"', " AND ", " OR "),
+    "postgres": ("pf_terms.terms @@ CAST(? AS TSQUERY)", "'{}'", " & ", " | "),
+}
+
+
+class Match(NamedTuple):
+    seq: int
+    line: int
+    depth: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Filter:
+    project: str | None = None
+    own_session: str | None = None
+    """Its nodes count as the project's."""
+    session: str | None = None
+    kind: str | None = None
+    since: int | None = None
+    until: int | None = None
+
+    def sql(self) -> tuple[str, list[object]]:
+        """Conditions on `pf_nodes p`, and their parameters."""
+        held = """EXISTS (SELECT 1 FROM pf_entries e
+            WHERE e.node = p.seq AND e.session = (SELECT seq FROM pf_sessions WHERE id = ?))"""
+        time = "(SELECT timestamp FROM nodes n WHERE n.id = p.id)"
+        wanted = {"p.kind = ?": self.kind, held: self.session, f"{time} >= ?": self.since, f"{time} < ?": self.until}
+        given = {test: sql_text(v) if isinstance(v, str) else v for test, v in wanted.items() if v is not None}
+        reach, parameters = sessions.reach_clause("p.seq", self.project, self.own_session) if self.project else ("", [])
+        return "".join(f" AND {test}" for test in (*given, reach) if test), [*given.values(), *parameters]
+
+
+def matches(store: Store, every: Sequence[Clause], some: Sequence[Clause], within: Filter, limit: int) -> list[Match]:
+    """The newest nodes that meet all clauses of `every`, and one of `some` if that has any."""
+    tests, parameters = within.sql()
+    sql = f"""SELECT p.seq, p.line, p.depth, pf_terms.rowid - p.seq * {SIZES} FROM pf_terms CROSS JOIN pf_nodes p
+        WHERE {_FORMS[store.dialect][0]} AND p.seq = pf_terms.rowid / {SIZES}{tests}
+        ORDER BY pf_terms.rowid DESC LIMIT ?"""
+    return list(map(Match._make, store.query(sql, _expression(store, every, some), *parameters, limit)))
+
+
+def share(store: Store, clause: Clause, sample: int) -> float:
+    """What part of all nodes meet a clause. Past `sample` of them, what part of the newest do."""
+    sql = f"""SELECT COUNT(*), MIN(rowid) / {SIZES}, (SELECT MAX(seq) FROM pf_nodes)
+        FROM (SELECT rowid FROM pf_terms WHERE {_FORMS[store.dialect][0]} ORDER BY rowid DESC LIMIT ?) newest"""
+    found, oldest, newest = store.query(sql, _expression(store, [clause], []), sample)[0]
+    return float(found and found / max(newest - oldest + 1 if found == sample else newest or 0, found))
+
+
+def around(store: Store, match: Match, reach: int, within: Filter) -> list[Match]:
+    """What the user and the model said near a node, on its line."""
+    tests, parameters = within.sql()
+    sql = f"""SELECT p.seq, p.line, p.depth, 0 FROM pf_nodes p
+        WHERE p.line = ? AND p.depth BETWEEN ? AND ? AND p.kind IN ('user', 'assistant'){tests}"""
+    return list(map(Match._make, store.query(sql, match.line, match.depth - reach, match.depth + reach, *parameters)))
+
+
+def nodes(store: Store, wanted: Sequence[Match]) -> dict[int, Node]:
+    """By `seq`."""
+    sql = f"SELECT {graph.NODE_COLUMNS}, p.seq FROM pf_nodes p JOIN nodes n ON n.id = p.id WHERE p.seq IN ({{}})"
+    rows = store.query_among(sql, [match.seq for match in wanted])
+    return {row[-1]: node for row, node in zip(rows, graph.load(store, rows), strict=True)}
+
+
+def _expression(store: Store, every: Sequence[Clause], some: Sequence[Clause]) -> str:
+    """Terms are made of letters and digits, so quotes around them are all that is needed."""
+    _, term, both, either = _FORMS[store.dialect]
+
+    def word(wanted: Word) -> str:
+        parts = both.join(map(term.format, wanted.parts))
+        return f"({term.format(wanted.whole)}{either}({parts}))" if wanted.whole else parts
+
+    def clause(wanted: Clause) -> str:
+        return f"({both.join(map(word, wanted))})"
+
+    return both.join([*map(clause, every), *([f"({either.join(map(clause, some))})"] if some else [])])
