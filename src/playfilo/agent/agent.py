@@ -157,12 +157,13 @@ class Agent:
     def on(self, hook: str, handler: Callable[[Any], Any]) -> None:
         self._runtime.dispatcher.on(hook, handler)
 
-    def add_tool(self, tool: Tool | Callable[..., Any], *, writes: bool = True) -> None:
+    def add_tool(self, tool: Tool | Callable[..., Any], *, writes: bool = True) -> Tool:
         """A `Tool`, or a function with a docstring and annotations. It is offered from the next prompt on."""
         tool = tool if isinstance(tool, Tool) else tool_of(tool, writes=writes)
         if not _TOOL_NAME.fullmatch(tool.name):
             raise UsageError(f"A tool's name has up to 64 letters, digits, _ and -, so {tool.name!r} will not do.")
         self._runtime.tools[tool.name] = tool
+        return tool
 
     def add_command(self, name: str, handler: Callable[[str], Any], description: str = "") -> None:
         """`/name text` calls the handler with the text, and shows what it returns."""

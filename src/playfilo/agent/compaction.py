@@ -1,19 +1,20 @@
 """Folding the older part of a context into a summary. Nothing is deleted: it is one more entry on the path."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
+from playfilo.agent.draft import Draft
 from playfilo.agent.events import CompactionEnd, CompactionReason, CompactionStart
 from playfilo.agent.hooks import BeforeCompact
 from playfilo.agent.retry import with_retries
 from playfilo.agent.run import Run
-from playfilo.agent.runtime import Runtime
+from playfilo.agent.runtime import CompactionSettings, Runtime
 from playfilo.errors import PlayfiloError
 from playfilo.history.context import Shown, context
 from playfilo.history.entries import usage_json
 from playfilo.history.folding import RECORD, first_kept, ledger
-from playfilo.history.jsontext import dumps, well_formed
+from playfilo.history.jsontext import JsonObject, dumps, well_formed
 from playfilo.history.messages import (
     AssistantMessage,
     Text,
@@ -43,18 +44,41 @@ Where the details of a step may matter later, cite its id, as in [1a2b3c4d5e6f];
 _MAX_SUMMARY_TOKENS = 6000
 _MAX_LEDGER_TOKENS = 6000
 _TOOL_TEXT = 2000
-_SMALLEST_WINDOW = 1024
+_SMALLEST_WINDOW = 4096
 _MAX_MISCOUNT = 3
 
 
+@dataclass(frozen=True)
+class Summariser:
+    """The model whose context is folded. Inside Pi, it is Pi's."""
+
+    complete: Callable[[Request], Awaitable[AssistantMessage]]
+    window: Callable[[], int]
+    """Asked anew after an overflow."""
+    settings: CompactionSettings
+    overhead: int
+    """Tokens in the system prompt and the tools."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    first_kept: Node | None
+    fields: JsonObject
+    """The rest of the compaction entry."""
+
+    def append_to(self, draft: Draft) -> Node:
+        return draft.append("compaction", {"firstKeptEntryId": self.first_kept}, **self.fields)
+
+
 def learn_window(runtime: Runtime, overflow: ModelError, sent_tokens: int) -> None:
-    known = overflow.window or min(runtime.window, max(sent_tokens, runtime.window // 2))
-    runtime.learned_windows[runtime.model.info.name] = max(min(known, runtime.window), _SMALLEST_WINDOW)
+    known = overflow.window or max(sent_tokens, _SMALLEST_WINDOW)
+    runtime.learned_windows[runtime.model.info.name] = min(known, runtime.window)
 
 
 async def compact_if_nearly_full(run: Run) -> None:
     runtime = run.runtime
-    if runtime.compaction.enabled and run.may_compact_early and run.overhead < _ceiling(runtime) < run.context_tokens():
+    limit = ceiling(runtime.window, runtime.compaction)
+    if runtime.compaction.enabled and run.may_compact_early and run.overhead < limit < run.context_tokens():
         try:
             await compact(run, "threshold")
         except PlayfiloError:  # It was reported. The request may still fit, and an overflow tries again.
@@ -75,38 +99,59 @@ async def compact(run: Run, reason: CompactionReason, instructions: str = "", *,
     return node
 
 
-def _ceiling(runtime: Runtime) -> int:
-    return runtime.window - min(runtime.compaction.reserve_tokens, runtime.window // 4)
+def ceiling(window: int, settings: CompactionSettings) -> int:
+    return window - min(settings.reserve_tokens, window // 4)
 
 
 async def _compact(run: Run, wanted: BeforeCompact, before: int, squeeze: float) -> Node:
     runtime, session = run.runtime, run.runtime.session
-    shown = context(session.path)
+
+    async def complete(request: Request) -> AssistantMessage:
+        try:
+            reply = await with_retries(runtime, lambda: runtime.model.complete(request, lambda delta: None))
+        except ModelError as error:
+            if error.kind == "overflow":
+                learn_window(runtime, error, runtime.window)
+            raise
+        run.charge(reply.usage)
+        return reply
+
+    model = Summariser(complete, lambda: runtime.window, runtime.compaction, run.overhead)
+    folded = await fold(context(session.path), model, before, wanted.instructions, wanted.summary, squeeze=squeeze)
+    draft = session.draft()
+    node = folded.append_to(draft)
+    session.apply(draft)
+    return node
+
+
+async def fold(
+    shown: Sequence[Shown],
+    model: Summariser,
+    before: int,
+    instructions: str = "",
+    summary: str | None = None,
+    *,
+    squeeze: float = 1,
+    at_least: int = 0,
+) -> Fold:
+    """`before` is the context's size in tokens. The first `at_least` messages are folded whatever their size."""
     if not any(node.kind != "compaction" for node, _ in shown):
         raise PlayfiloError("There is nothing to compact.")
-    if (room := _ceiling(runtime) - run.overhead) <= 0:
+    if (room := ceiling(model.window(), model.settings) - model.overhead) <= 0:
         raise PlayfiloError("The system prompt and tools alone fill this model's window. Use fewer, or another model.")
     # Budgets are in our estimate of tokens, which the provider's count may have shown to be too low.
     estimate = sum(message_tokens(message) for _, message in shown)
-    squeeze *= min(max(before / (estimate + run.overhead), 1), _MAX_MISCOUNT)
+    squeeze *= min(max(before / (estimate + model.overhead), 1), _MAX_MISCOUNT)
     room = int(room / squeeze)
-    cut = first_kept(shown, min(runtime.compaction.keep_recent_tokens, room * 3 // 10, estimate // 2), room // 2)
+    keep = min(model.settings.keep_recent_tokens, room * 3 // 10, estimate // 2)
+    cut = max(first_kept(shown, keep, room // 2), at_least)
     record = ledger(shown[:cut], min(_MAX_LEDGER_TOKENS, room // 5) * BYTES_PER_TOKEN)
-    summary, usage = wanted.summary, None
+    usage = None
     if summary is None:
-        task = _Task(wanted.instructions, min(_MAX_SUMMARY_TOKENS, max(room // 5, 100)), squeeze)
-        summary, usage = await _summarise(run, shown[:cut], task)
-    draft = session.draft()
-    node = draft.append(
-        "compaction",
-        {"firstKeptEntryId": shown[cut].node if cut < len(shown) else None},
-        summary=f"{summary}{record.text}",
-        tokensBefore=before,
-        details=record.details,
-        **({"usage": usage_json(usage)} if usage else {}),
-    )
-    session.apply(draft)
-    return node
+        task = _Task(instructions, min(_MAX_SUMMARY_TOKENS, max(room // 5, 100)), squeeze)
+        summary, usage = await _summarise(model, shown[:cut], task)
+    fields = {"summary": f"{summary}{record.text}", "tokensBefore": before, "details": record.details}
+    return Fold(shown[cut].node if cut < len(shown) else None, fields | ({"usage": usage_json(usage)} if usage else {}))
 
 
 @dataclass(frozen=True)
@@ -116,21 +161,20 @@ class _Task:
     squeeze: float
 
 
-async def _summarise(run: Run, folded: Sequence[Shown], task: _Task) -> tuple[str, Usage | None]:
+async def _summarise(model: Summariser, folded: Sequence[Shown], task: _Task) -> tuple[str, Usage | None]:
     """In as many requests as it takes, each of which fits the window and updates the summary so far."""
     summary, usages = "", []
     if folded[0].node.kind == "compaction":
         summary, folded = str(folded[0].node.entry.get("summary", "")).partition(RECORD)[0], folded[1:]
     waiting = [_transcript(shown) for shown in reversed(folded)]
     while waiting:
-        budget = int(run.runtime.window * 0.7 / task.squeeze) - 2 * task.max_tokens - text_tokens(SUMMARISER)
+        budget = int(model.window() * 0.7 / task.squeeze) - 2 * task.max_tokens - text_tokens(SUMMARISER)
         chunk = _next_chunk(waiting, max(budget, task.max_tokens))
         try:
-            reply = await _ask_for_summary(run, summary, chunk, task)
+            reply = await _ask_for_summary(model, summary, chunk, task)
         except ModelError as error:
             if error.kind != "overflow" or budget < task.max_tokens:
                 raise
-            learn_window(run.runtime, error, run.runtime.window)
             task = replace(task, squeeze=task.squeeze * 2)
             continue
         summary = clip_middle(reply.text.strip(), 2 * task.max_tokens * BYTES_PER_TOKEN)
@@ -149,7 +193,7 @@ def _next_chunk(newest_first: list[str], budget: int) -> list[str]:
     return chunk[1:] or chunk
 
 
-async def _ask_for_summary(run: Run, so_far: str, chunk: list[str], task: _Task) -> AssistantMessage:
+async def _ask_for_summary(model: Summariser, so_far: str, chunk: list[str], task: _Task) -> AssistantMessage:
     so_far = clip_middle(so_far, 2 * task.max_tokens * BYTES_PER_TOKEN)
     parts = [
         so_far and f"<summary_so_far>\n{so_far}\n</summary_so_far>",
@@ -158,9 +202,7 @@ async def _ask_for_summary(run: Run, so_far: str, chunk: list[str], task: _Task)
         task.instructions and f"The user asks this of the summary: {task.instructions}",
     ]
     message = UserMessage((Text(well_formed("\n\n".join(filter(None, parts)))),))
-    request = Request(SUMMARISER, [message], room=task.max_tokens)
-    reply = await with_retries(run.runtime, lambda: run.runtime.model.complete(request, lambda delta: None))
-    run.charge(reply.usage)
+    reply = await model.complete(Request(SUMMARISER, [message], room=task.max_tokens))
     if reply.failed or not reply.text.strip():
         raise ModelError(reply.error or "The model wrote no summary.")
     return reply

@@ -24,7 +24,8 @@ async def loop(run: Run, prompt: UserMessage) -> AssistantMessage:
         if jump := await run_batch(run, reply.calls):
             await apply_jump(run, *jump)
         emit(TurnEnd(reply))
-        await runtime.files.settled()  # Or an edit made after the prompt returns could land in its snapshot.
+        if not reply.calls:  # Or an edit made after the prompt returns could land in its snapshot.
+            await runtime.files.settled()
 
         incoming = runtime.queues.take_steering() if reply.calls else runtime.queues.take_next()
         if not (reply.calls or incoming):

@@ -8,6 +8,8 @@ from playfilo.agent.site import Site
 from playfilo.formats import session_file
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
+from playfilo.history.blobs import role_of
+from playfilo.memory.carriers import file_lines
 from playfilo.memory.ingest import ingest
 from playfilo.store import sessions
 from playfilo.store.sessions import SessionInfo
@@ -55,9 +57,9 @@ def open_mirror(site: Site, info: SessionInfo) -> tuple[SessionInfo, Mirror]:
 
 def rebuild(site: Site, info: SessionInfo, file: Path) -> tuple[SessionInfo, Mirror]:
     data, replied = bytearray(session_file.encode_lines([info.header])), False
-    for record in sessions.records(site.store, info.id):
-        data += session_file.encode_lines([record.line])
-        replied = replied or record.node.kind == "assistant"
+    for line in file_lines(sessions.records(site.store, info.id)):
+        data += session_file.encode_lines([line])
+        replied = replied or role_of(line) == "assistant"
     info = replace(info, file=str(file), file_size=len(data))
     unwritten = Mirror(site, file, 0, bytes(data), begun=replied)
     if not (replied or file_size(file)):

@@ -1,24 +1,24 @@
 """Beginning, resuming and forking sessions."""
 
-import fcntl
 import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from playfilo.agent.mirror import Mirror, file_size, open_mirror, pending_folder
-from playfilo.agent.session import Session, lock_name
+from playfilo.agent.session import Session
 from playfilo.agent.site import Site, now
-from playfilo.config import private_folder, private_opener
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
 from playfilo.formats.session_file import default_file, encode_lines, make_header, project_folder
 from playfilo.formats.source import NotASession
 from playfilo.memory.finding import find_session, names_a_file, session_file
 from playfilo.memory.ingest import ingest
+from playfilo.memory.locks import lock_session
 from playfilo.store import sessions
 from playfilo.store.base import StoreError
 from playfilo.store.commit import Change, commit
+from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS, SessionInfo
 
@@ -30,7 +30,12 @@ def begin(site: Site, file: Path | None = None, parent: SessionInfo | None = Non
         return Session(site, info, None, ExitStack())
     file, first_line = file or default_file(site.config.home, site.project, header), encode_lines([header])
     info = replace(info, file=str(file), file_size=len(first_line))
-    return Session(site, info, Mirror(site, file, 0, first_line, begun=False), _lock(site, info.id) or ExitStack())
+    return Session(
+        site,
+        info,
+        Mirror(site, file, 0, first_line, begun=False),
+        lock_session(site.config.home, site.store, info.id) or ExitStack(),
+    )
 
 
 def fork(site: Site, node_id: str | None, parent: SessionInfo | None, *, continues: bool = False) -> Session:
@@ -57,7 +62,7 @@ def resume(site: Site, info: SessionInfo) -> Session:
         return fork(site, info.head, info, continues=True)
     if not site.persistent:
         return fork(site, info.head, None)
-    if (locks := _lock(site, info.id)) is None:
+    if (locks := lock_session(site.config.home, site.store, info.id)) is None:
         session = fork(site, info.head, info)
         site.warn(f"Session {info.id} is open in another process, so this is a fork of it: {session.info.id}.")
         return session
@@ -110,9 +115,9 @@ def open_latest(site: Site) -> Session:
 def catch_up_pending(site: Site) -> None:
     """Commit what the store missed of sessions that ended while it was failing."""
     for link in pending_folder(site).glob("*") if site.persistent else ():
-        with suppress(NotASession):
+        with suppress(NotASession, SessionForgotten):
             source = read_source(link.resolve(), site.warn)
-            if (locks := _lock(site, source.header["id"])) is None:
+            if (locks := lock_session(site.config.home, site.store, source.header["id"])) is None:
                 continue
             with locks:
                 info, _ = open_mirror(site, ingest(site.store, source, own=True).session)
@@ -131,28 +136,13 @@ def _resume_from_file(site: Site, file: Path, failure: StoreError) -> Session:
     source = read_source(file, site.warn)
     if source.origin != OURS:
         raise failure
-    if (locks := _lock(site, source.header["id"])) is None:
+    if (locks := lock_session(site.config.home, site.store, source.header["id"])) is None:
         raise PlayfiloError(f"{file} is open in another process, and cannot be forked now. {failure}")
     with locks, memory_store() as store:
         stand_in = replace(site, store=store)
         info, mirror = open_mirror(stand_in, ingest(store, source, own=True).session)
         session = Session(site, info, mirror, locks.pop_all())
         session.load(stand_in)
+    session.store_is_behind = True
     session.note_failure(failure)
     return session
-
-
-def _lock(site: Site, session_id: str) -> ExitStack | None:
-    """`None` if another process has the session open. The system lets go of the lock when a process dies."""
-    with ExitStack() as locks:
-        try:
-            file = private_folder(site.config.home / "locks") / lock_name(session_id)
-            fcntl.flock(locks.enter_context(open(file, "ab", opener=private_opener)), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return None
-        except OSError:  # A home that cannot be written is no reason to stop; a lost race diverges.
-            pass
-        with suppress(StoreError):
-            if not locks.enter_context(site.store.session_lock(session_id)):
-                return None
-        return locks.pop_all()

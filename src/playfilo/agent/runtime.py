@@ -113,7 +113,8 @@ class Runtime:
         return View(site.store, site.project, session.info.id, session.stored_head, for_model and self.confined)
 
     def tool_context(self, progress: Callable[[str], None]) -> ToolContext:
-        return ToolContext(self.site.cwd, self.output_folder, self.site.config.environ, progress, self.site.keys)
+        site = self.site
+        return ToolContext(site.cwd, self.output_folder, site.config.environ, progress, site.keys, site.forgotten.texts)
 
     def record(self, message: Message) -> Node:
         node = self.session.add(message)

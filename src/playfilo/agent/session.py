@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
 from playfilo.agent.draft import Draft, load_path
@@ -12,6 +11,7 @@ from playfilo.config import private_folder
 from playfilo.formats.session_file import encode_lines
 from playfilo.history.messages import Message
 from playfilo.history.nodes import Node
+from playfilo.memory.locks import lock_name
 from playfilo.store import sessions
 from playfilo.store.base import StoreError
 from playfilo.store.commit import Change, advanced, commit
@@ -27,11 +27,14 @@ class Session:
         """From the first node that the context needs to the head."""
         self.stored_head = info.head
         """Behind the head only while the store is failing."""
+        self.store_is_behind = False
+        """Whether it may also lack what came before the outbox, and so must catch up from the file."""
         self._head_entry_id: str | None = None
         self._mirror = mirror
         self._locks = locks
         self._outbox: Change | None = None
         self._failure: StoreError | None = None
+        self._forgotten = site.forgotten.refresh(site.store)
 
     @property
     def head(self) -> Node | None:
@@ -43,6 +46,7 @@ class Session:
         self._head_entry_id = sessions.entry_id_of(source.store, self.info.id, self.info.head or "")
 
     def draft(self) -> Draft:
+        self._heed_forgetting()
         return Draft(self.site, self.info.id, self.path, self._head_entry_id)
 
     def add(self, message: Message) -> Node:
@@ -102,6 +106,7 @@ class Session:
 
     def close(self) -> None:
         with self._locks:
+            self._heed_forgetting()
             self.flush()
             if self._mirror:
                 self._mirror.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
@@ -115,20 +120,27 @@ class Session:
         if not self._outbox:
             return
         try:
-            commit(self.site.store, self._outbox)
-        except (
-            MissingNode
-        ):  # The store also lacks what came before: it was down at our start, or put back from a backup.
+            if not self.store_is_behind:
+                commit(self.site.store, self._outbox)
+        except MissingNode:  # It was put back from a backup.
             if not self._mirror:
                 raise
+            self.store_is_behind = True
+        if self.store_is_behind and self._mirror:
             self._mirror.begun = True
             self._mirror.add(b"")
-            self.info, self._mirror = open_mirror(self.site, replace(self.info, file_size=0))
+            info, mirror = open_mirror(self.site, replace(self.info, file_size=0))
+            commit(self.site.store, Change(info, info.head, (), self._outbox.actions, self._outbox.blobs))
+            self.info, self._mirror = info, mirror
             self.load(self.site)
-            commit(self.site.store, Change(self.info, self.info.head, (), self._outbox.actions, self._outbox.blobs))
-        self._outbox, self.stored_head = None, self.info.head
+        self._outbox, self.stored_head, self.store_is_behind = None, self.info.head, False
 
-
-def lock_name(session_id: str) -> str:
-    """Ids come from files, so they are no safe file names as they are."""
-    return sha256(session_id.encode()).hexdigest()[:32]
+    def _heed_forgetting(self) -> None:
+        """After `playfilo forget`, the cached path and the lines that wait for the file are read again, masked."""
+        if self._failure or (texts := self.site.forgotten.refresh(self.site.store)) == self._forgotten:
+            return
+        with suppress(StoreError):
+            self.load(self.site)
+            self._forgotten = texts
+            if self._mirror:
+                self._mirror.changed_by_another = True

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from playfilo.errors import PlayfiloError
+from playfilo.history.fingerprints import Fingerprints
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Content, Text, ToolSpec
 
@@ -47,6 +48,7 @@ class ToolContext:
     progress: Callable[[str], object] = lambda text: None
     """Shows the user the next piece of output. If the call is aborted, its result ends with these pieces."""
     secrets: Collection[str] = field(default=(), repr=False)
+    forgotten: Fingerprints = field(default_factory=Fingerprints, repr=False)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from playfilo.agent.runtime import CompactionSettings, Limits, RetrySettings, Ru
 from playfilo.agent.session import Session
 from playfilo.agent.site import Site
 from playfilo.agent.system_prompt import prompt_builder
+from playfilo.agent.tool import Tool
 from playfilo.api.models import Models
 from playfilo.config import Config, load_config
 from playfilo.errors import UsageError
@@ -51,7 +52,7 @@ async def open_agent(
     base_url: str | None = None,
     context_window: int | None = None,
     thinking: ThinkingLevel | None = None,
-    tools: Sequence[str] | None = None,
+    tools: Sequence[str | Tool | Callable[..., Any]] | None = None,
     system_prompt: str | None = None,
     append_system_prompt: str = "",
     extensions: Sequence[PathLike | Callable[[Agent], Any]] = (),
@@ -116,7 +117,7 @@ async def open_agent(
         await load_extensions(agent, extensions, discover=discover)
         await dispatcher.hook(SessionStart(agent.session_id))
         if tools is not None:
-            _keep_only(runtime, tools)
+            _keep_only(agent, tools)
         yield agent
 
 
@@ -154,8 +155,9 @@ def _open_session(site: Site, name: str | None, latest: bool, node: str | None) 
     return session
 
 
-def _keep_only(runtime: Runtime, names: Sequence[str]) -> None:
-    wanted = {name.lower() for name in names}
+def _keep_only(agent: Agent, tools: Sequence[str | Tool | Callable[..., Any]]) -> None:
+    runtime = agent._runtime
+    wanted = {(tool if isinstance(tool, str) else agent.add_tool(tool).name).lower() for tool in tools}
     if unknown := wanted - {name.lower() for name in runtime.tools}:
         raise UsageError(f"There is no tool {', '.join(sorted(unknown))}. The tools are {', '.join(runtime.tools)}.")
     runtime.tools = {name: tool for name, tool in runtime.tools.items() if name.lower() in wanted}

@@ -29,11 +29,9 @@ def rewind_command(node: str, files: bool, files_only: bool, session: str | None
             left, target = agent.head, resolve(agent._runtime.view(), node)
             moved = await agent.rewind(target.id, files=files or files_only, conversation=not files_only)
         if not files_only:
+            back = f"playfilo rewind {short(moved.way_back or left)}{' --files' * bool(moved.restored)}"
             show(f"HEAD is at [{short(target.id)}] {speaker(target)}: {preview(target, 60)}")
-            show(
-                "`playfilo -c` goes on from there"
-                + (f", and `playfilo rewind {short(left)}` goes back." if left else ".")
-            )
+            show("`playfilo -c` goes on from there" + (f", and `{back}` goes back." if left else "."))
         if moved.summary:
             show(moved.summary)
 

@@ -8,6 +8,7 @@ from playfilo.history.jsontext import dumps
 from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.text import one_line, printable
+from playfilo.memory.carriers import file_lines
 from playfilo.memory.describe import full_text, is_shown, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
@@ -21,11 +22,11 @@ _MARKUP = re.compile(r"[\\`*\[\]<>]")
 def jsonl(store: Store, session: SessionInfo) -> Iterator[str]:
     """Lines, each with its newline."""
     yield dumps(session.header) + "\n"
-    record = None
-    for record in sessions.records(store, session.id):
-        yield dumps(record.line) + "\n"
-    if record and session.head and record.node.id != session.head:  # Pi takes the last line as the leaf.
-        parent_id = sessions.entry_id_of(store, session.id, session.head)
+    line = None
+    for line in file_lines(sessions.records(store, session.id)):
+        yield dumps(line) + "\n"
+    parent_id = sessions.entry_id_of(store, session.id, session.head or "")
+    if line and parent_id and line["id"] != parent_id:  # Pi takes the last line as the leaf.
         marker = {"type": "custom", "id": f"head-{short(session.head)}", "parentId": parent_id}
         yield dumps(marker | {"timestamp": iso_time(session.updated), "customType": HEAD_MARKER}) + "\n"
 

@@ -93,6 +93,9 @@ class SqliteStore(Store):
         try:
             outdated = stored_format(self, self._tables()) < FORMAT
             connection.execute("PRAGMA synchronous = FULL")
+            # Hashes are random keys, so a batch of nodes touches pages all over each index.
+            connection.execute("PRAGMA cache_size = -16000")
+            connection.execute("PRAGMA wal_autocheckpoint = 10000")
             self._set_journal_mode(connection)
             if outdated:
                 self._migrate()

@@ -32,8 +32,11 @@ class Output:
         """The file, once there is more than the tail holds."""
 
     def add(self, data: bytes, *, final: bool = False) -> None:
-        text = mask_keys(self._held + self._decoder.decode(data, final), self._secrets)
+        forgotten = self._context.forgotten
+        text = forgotten.mask(mask_keys(self._held + self._decoder.decode(data, final), self._secrets))
         safe = start_of_possible_secret(text, self._secrets)
+        if not final:
+            safe = min(safe, forgotten.undecided_from(text))
         self._held = text[safe:]
         self._record(text[:safe].encode())
         if final:
