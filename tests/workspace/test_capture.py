@@ -10,6 +10,7 @@ import pytest
 from playfilo.config import load_config
 from playfilo.workspace.crowding import heaviest
 from playfilo.workspace.diff import changes, diffs, tree_changes
+from playfilo.workspace.project import project_of
 from playfilo.workspace.snapshot import SnapshotError
 from playfilo.workspace.vault import Vault
 from playfilo.workspace.workspace import Workspace
@@ -131,6 +132,7 @@ def test_linked_work_trees_have_their_own_snapshots_and_share_the_excludes(proje
     git(project, "worktree", "add", "-q", "trees/second")
     write(project, {"trees/second/private": ""})
     main, second = open_workspace(project), open_workspace(project / "trees" / "second")
+    assert project_of(second.root) == project_of(project / "trees") == str(project)
     assert main.snapshot().left_out == {"trees/second": "work tree"}
     assert held(second.snapshot()) == {"a"}
     with pytest.raises(SnapshotError, match="another folder"):

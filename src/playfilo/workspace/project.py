@@ -1,6 +1,7 @@
 """Which project a folder belongs to. Reads git's pointer files, since starting `git` would double `playfilo life`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -13,9 +14,30 @@ def work_tree_of(folder: Path) -> Path:
 def project_of(folder: Path) -> str:
     """The same name for all work trees of a repository: the path of its main one."""
     top = work_tree_of(folder)
-    try:
-        git_dir = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
-        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
-    except (OSError, ValueError):  # Only a linked work tree has both files.
+    if not (common := main_git_folder(top)):
         return str(top)
+    common = Path(os.path.realpath(common))
     return str(common.parent if common.name == ".git" else common)
+
+
+def git_folder(work_tree: Path) -> Path | None:
+    marker = work_tree / ".git"
+    try:
+        return work_tree / os.fsdecode(marker.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+    except IsADirectoryError:
+        return marker
+    except (OSError, ValueError):
+        return None
+
+
+def common_folder(git_dir: Path) -> Path:
+    """The git dir that a linked work tree shares with the main one."""
+    with suppress(OSError, ValueError):
+        return git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).rstrip("\r\n")
+    return git_dir
+
+
+def main_git_folder(work_tree: Path) -> Path | None:
+    """Only a linked work tree has one."""
+    git_dir = git_folder(work_tree)
+    return common if git_dir and (common := common_folder(git_dir)) != git_dir else None

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playfilo.workspace.disk import signature
+from playfilo.workspace.project import main_git_folder
 from playfilo.workspace.snapshot import FILE, HoldsSecret, Reason, Version, lineage
-from playfilo.workspace.user_git import UserGit, is_linked_work_tree
+from playfilo.workspace.user_git import UserGit
 from playfilo.workspace.vault import Vault
 
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
@@ -72,7 +73,7 @@ class Scanner:
                     scan.left_out[outer or path] = shunned[outer] if outer else "ignored"
                 if code not in ("??", "!!"):
                     scan.dropped.add(path)
-            elif path != name and is_linked_work_tree(self._root / path):
+            elif path != name and main_git_folder(self._root / path):
                 scan.left_out[path] = "work tree"
             elif path != name:
                 folders.add(path)

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from playfilo.workspace.disk import signature
+from playfilo.workspace.project import common_folder, git_folder
 
 
 class UserGit:
@@ -64,25 +65,3 @@ class UserGit:
             capture_output=True,
             timeout=self._timeout,
         ).stdout
-
-
-def git_folder(work_tree: Path) -> Path | None:
-    marker = work_tree / ".git"
-    try:
-        return work_tree / os.fsdecode(marker.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
-    except IsADirectoryError:
-        return marker
-    except OSError:
-        return None
-
-
-def common_folder(git_dir: Path) -> Path:
-    """The git dir that a linked work tree shares with the main one."""
-    with suppress(OSError):
-        return git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).rstrip("\r\n")
-    return git_dir
-
-
-def is_linked_work_tree(folder: Path) -> bool:
-    git_dir = git_folder(folder)
-    return git_dir is not None and common_folder(git_dir) != git_dir
