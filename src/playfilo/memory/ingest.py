@@ -116,7 +116,7 @@ class SessionReader:
 
     def _take(self, line: JsonObject, links: JsonObject | None = None) -> Record | None:
         """Returns the line's record if it is new."""
-        record, entry_id = None, (links or {}).get("id", line["id"])
+        record, entry_id = None, str((links or {}).get("id", line["id"]))
         if entry_id not in self._stored:
             self._keep(record := self._record(line, links or {}))
             self.added += 1
@@ -187,7 +187,7 @@ def _new_session(source: Source, own: bool) -> SessionInfo:
     cwd = as_text(source.header.get("cwd"))
     return SessionInfo(
         id=sql_text(source.header["id"]),
-        project=project_of(Path(cwd.replace("\0", ""))) if cwd and cwd.startswith("/") else cwd or None,
+        project=project_of(Path(sql_text(cwd))) if cwd and cwd.startswith("/") else cwd or None,
         updated=epoch_ms(source.header.get("timestamp")) or 0,
         header=source.header,
         origin=source.origin,
