@@ -1,0 +1,84 @@
+"""Moving the head of a session that Pi writes. The move is made once Pi has appended its carrier."""
+
+from dataclasses import replace
+from functools import reduce
+
+from playfilo.agent.compaction import Summariser, fold
+from playfilo.agent.draft import Draft
+from playfilo.agent.files import Files
+from playfilo.agent.tool import Jump
+from playfilo.errors import PlayfiloError
+from playfilo.history.blobs import role_of
+from playfilo.history.context import context
+from playfilo.history.entries import HEAD_MARKER
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Text, UserMessage
+from playfilo.history.settings import Settings
+from playfilo.history.tokens import context_tokens
+from playfilo.hosts.pi.capture import Capture
+from playfilo.hosts.pi.folding import is_nearly_full
+from playfilo.hosts.pi.link import Link
+from playfilo.memory.carriers import carrier_data
+from playfilo.memory.jumps import note_for
+
+
+async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, model: Summariser) -> None:
+    """The head is the last result of the batch that asked for it."""
+    capture.require_store()
+    session = capture.loaded()
+    left, draft = session.path[-1], session.draft()
+    move = await files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
+    note = note_for(
+        capture.site.store,
+        left.id,
+        jump.target,
+        left=left.id,
+        message=jump.note,
+        files=move.summary,
+        quote=jump.keep_user_messages,
+    )
+    draft.go_to(jump.target)
+    draft.add(UserMessage((Text(note.text),)), **note.fields)
+    draft.settle(left.settings)
+    if is_nearly_full(draft.path, model):  # Pi sees only its own, short branch, and would not compact in time.
+        try:
+            (await fold(context(draft.path), model, context_tokens(draft.path, model.overhead))).append_to(draft)
+        except PlayfiloError as error:
+            link.warn(f"The target of this jump nearly fills the window, and could not be compacted. {error}")
+    # `Files` knows a jump by the node before its last result, since our own loop writes that result with the note.
+    session.info = replace(session.info, head=left.parent_id)
+    try:
+        await files.carry_out(session, move, lambda: _append(link, capture, draft))
+    finally:
+        capture.commit()
+
+
+def take_over(link: Link, capture: Capture) -> None:
+    """Go on with a session of the first Playfilo's from its last recorded node: there, the graph is right."""
+    branch = _branch(capture)
+    recorded = max((index for index, line in enumerate(branch) if capture.node_id(line["id"])), default=-1)
+    draft = capture.loaded().draft()
+    draft.go_to(capture.node_id(branch[recorded]["id"]) if recorded >= 0 else None)
+    draft.append("custom", customType=HEAD_MARKER)
+    # What follows at once are results that a jump left behind. From a prompt on, it was said without the patch.
+    later = [line for line in branch[recorded + 1 :] if line["type"] == "message"]
+    for line in later[next((index for index, line in enumerate(later) if role_of(line) == "user"), len(later)) :]:
+        draft.append("message", message=line["message"])
+    draft.settle(reduce(Settings.after, branch, draft.path[-1].settings))
+    _append(link, capture, draft)
+
+
+def _branch(capture: Capture) -> list[JsonObject]:
+    unvisited, branch = dict(capture.lines), []
+    entry_id = next(reversed(unvisited), None)
+    while line := unvisited.pop(entry_id or "", None):
+        branch.append(line)
+        entry_id = line.get("parentId")
+    return branch[::-1]
+
+
+def _append(link: Link, capture: Capture, draft: Draft) -> None:
+    link.ask("append", session=capture.session.info.id, data=carrier_data(draft.records))
+    for line in link.take_entries():
+        capture.add(line)
+    capture.commit()
