@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.fake_server import FakeServer
 
+pytest_plugins = ["tests.support.postgres"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

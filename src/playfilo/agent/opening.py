@@ -69,6 +69,8 @@ def resume(site: Site, info: SessionInfo) -> Session:
     with locks:
         # Read again, now that nobody else can move it.
         info = replace(sessions.get(site.store, info.id) or info, file=info.file)
+        if not Path(info.project or "").is_dir():  # It came from another machine, or its folder was renamed.
+            info = replace(info, project=site.project)
         info, mirror = open_mirror(site, info)
         session = Session(site, info, mirror, locks.pop_all())
     try:

@@ -83,7 +83,8 @@ async def open_agent(
         limits = config.section("limits", Limits)
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
-        site = Site(config, opened, folder, project_of(folder), persist, dispatcher.warn, set(known_keys(config)))
+        keys = {*known_keys(config), *opened.secrets, config.environ.get("PGPASSWORD", "")}
+        site = Site(config, opened, folder, project_of(folder), persist, dispatcher.warn, keys)
         runtime = Runtime(
             site=site,
             dispatcher=dispatcher,
@@ -131,6 +132,7 @@ def _open_store(config: Config, url: str | None) -> Store:
     """A store that fails is the session's to report and outlast. One that the user named wrongly is an error."""
     store = store_for(config, url)
     try:
+        store.query("SELECT 1")
         catch_up(store)
     except StoreError as error:
         if chosen_url(config, url) and (isinstance(error, NotAStore) or store.dialect != "sqlite"):

@@ -43,6 +43,11 @@ class Node:
         return str(self.entry.get("type")) if self.role == INTERNAL else role_of(self.entry)
 
 
+def is_bare(node: Node) -> bool:
+    """Whether the first Playfilo wrote it: ours all end with an envelope."""
+    return not (node.blobs and node.blobs[-1].type == ENVELOPE)
+
+
 def short(node_id: str | None) -> str:
     return (node_id or "root")[:SHORT]
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playfilo.history.blobs import ENVELOPE
 from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, UserMessage
-from playfilo.history.nodes import Node, short
+from playfilo.history.nodes import Node, is_bare, short
 from playfilo.history.text import clip_middle
 
 OPENING = "[SYSTEM / INCARNATION NOTE]: "
@@ -39,8 +38,7 @@ def is_note(node: Node) -> bool:
     if JUMP_FIELD in node.entry:
         return True
     # The first Playfilo's notes have no envelope, and only their opening to tell them by.
-    bare = node.role == "user" and not (node.blobs and node.blobs[-1].type == ENVELOPE)
-    return bare and node.message is not None and node.message.text.startswith(OPENING)
+    return node.role == "user" and is_bare(node) and node.message is not None and node.message.text.startswith(OPENING)
 
 
 def is_instruction(node: Node) -> bool:

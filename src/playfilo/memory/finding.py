@@ -34,8 +34,18 @@ def session_file(name: str, home: Path, cwd: Path) -> Path:
         return cwd / Path(name).expanduser()
     files = list((home / "sessions").glob(f"**/*_{glob.escape(name)}*.jsonl")) if name else []
     if len(files) != 1:
-        raise PlayfiloError(f"There is no session {one_line(name, 80)!r}. `playfilo sessions --all` lists them.")
+        raise _unknown(name)
     return files[0]
+
+
+def session_by_id(store: Store, name: str) -> SessionInfo:
+    if session := _by_id(store, name):
+        return session
+    raise _unknown(name)
+
+
+def _unknown(name: str) -> PlayfiloError:
+    return PlayfiloError(f"There is no session {one_line(name, 80)!r}. `playfilo sessions --all` lists them.")
 
 
 def _by_id(store: Store, name: str) -> SessionInfo | None:

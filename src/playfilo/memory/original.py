@@ -9,10 +9,10 @@ from itertools import zip_longest
 
 from playfilo.formats.read import read_source
 from playfilo.formats.source import Source
-from playfilo.history.blobs import ENVELOPE, role_of
+from playfilo.history.blobs import role_of
 from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.nodes import Node
+from playfilo.history.nodes import Node, is_bare
 from playfilo.memory.copies import missing_records
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
@@ -48,7 +48,6 @@ def adopt_original(store: Store, source: Source, session: SessionInfo) -> Sessio
 def _recorded_node(store: Store, entry: JsonObject) -> Node | None:
     time = epoch_ms(entry["timestamp"]) or 0
     for node in graph.nodes_with_entry_id(store, sql_text(entry["id"])):
-        bare = all(blob.type != ENVELOPE for blob in node.blobs)
-        if bare and node.role == role_of(entry) and abs(node.timestamp - time) <= _MAX_DELAY_MS:
+        if is_bare(node) and node.role == role_of(entry) and abs(node.timestamp - time) <= _MAX_DELAY_MS:
             return node
     return None

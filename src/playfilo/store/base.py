@@ -35,6 +35,8 @@ class Store(ABC):
     """Connects when first used, and again after a failure. Every failure is a `StoreError`."""
 
     dialect: str
+    secrets: tuple[str, ...] = ()
+    """What must never be stored or shown of the way to it."""
 
     def __init__(self, location: str, settings: StoreSettings) -> None:
         self.location = location

@@ -1,5 +1,6 @@
 """Choosing a store."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,9 +24,22 @@ def store_for(config: Config, url: str | None = None, *, patient: bool = False) 
         settings = replace(settings, lock_wait=max(settings.lock_wait, _COMMAND_LOCK_WAIT))
     url = chosen_url(config, url) or str(config.home / "playfilo.db")
     scheme, separator, path = url.partition("://")
-    if separator and scheme.lower() != "sqlite":
-        raise UsageError(f"A store is a file or a postgresql:// URL, not {scheme}://.")
+    if separator and scheme.lower() in ("postgresql", "postgres"):
+        return _postgres_store(url, settings)
+    # Half a URL is no file's name, and may hold a password, so it is not shown either.
+    if (separator and scheme.lower() != "sqlite") or re.search(r"password=|:.*@", url):
+        raise UsageError("A store is a SQLite file, or a URL such as postgresql://USER@HOST/DATABASE.")
     return SqliteStore(Path(path or url).expanduser().absolute(), settings)
+
+
+def _postgres_store(url: str, settings: StoreSettings) -> Store:
+    try:
+        from playfilo.store.postgres import PostgresStore
+    except ImportError:
+        raise PlayfiloError(
+            "PostgreSQL needs the extra `postgres`: pip install '.[postgres]' in Playfilo's folder."
+        ) from None
+    return PostgresStore(url, settings)
 
 
 def memory_store() -> Store:
@@ -39,5 +53,6 @@ def open_store(config: Config, url: str | None = None, *, create: bool = False) 
         if url:
             raise PlayfiloError(f"There is no store at {store.location}. Check the path.")
         return memory_store()
+    store.query("SELECT 1")  # So that a store which does not work says so here.
     catch_up(store)
     return store

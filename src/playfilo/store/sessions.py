@@ -113,8 +113,9 @@ def save(store: Store, session: SessionInfo) -> int:
     return int(
         store.value(
             """INSERT INTO pf_sessions VALUES ((SELECT COALESCE(MAX(seq), 0) + 1 FROM pf_sessions), ?, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT (id) DO UPDATE SET head = excluded.head, updated = excluded.updated,
-            file_size = excluded.file_size, details = excluded.details RETURNING seq""",
+            ON CONFLICT (id) DO UPDATE SET project = excluded.project, head = excluded.head,
+            updated = excluded.updated, file_size = excluded.file_size, details = excluded.details
+            RETURNING seq""",
             *(session.id, session.project and sql_text(session.project), session.continues, session.head),
             *(session.updated, session.file_size, details),
         )

@@ -58,7 +58,7 @@ def _start(command: str, cwd: Path, environ: Mapping[str, str], output: int) -> 
             [Path(program).name, "-c", "--", command],
             executable=program,
             cwd=cwd,
-            env=environ,
+            env={**environ, "PLAYFILO_AGENT": "1"},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
