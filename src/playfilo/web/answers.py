@@ -5,7 +5,7 @@ import shlex
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from playfilo.config import Config
 from playfilo.errors import UsageError
@@ -13,6 +13,7 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import short
 from playfilo.history.text import printable
 from playfilo.memory.describe import speaker
+from playfilo.memory.search import Scope, search
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
@@ -91,8 +92,6 @@ class Answers:
         return changes_json(self.config, self.store, resolve(self._view(), query.get("node", "")))
 
     def _search(self, query: Query) -> list[JsonObject]:
-        from playfilo.memory.search import search
-
         hits = search(self._view(), query.get("query", ""), limit=MAX_HITS, scope=_scope(query))
         return [
             {"node": hit.node.id, "session": hit.session, "time": hit.node.timestamp}
@@ -115,7 +114,7 @@ class Answers:
         return printable(" ".join(words))
 
 
-def _scope(query: Query) -> Literal["project", "all"]:
+def _scope(query: Query) -> Scope:
     return "all" if query.get("scope") == "all" else "project"
 
 

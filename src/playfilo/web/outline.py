@@ -1,5 +1,6 @@
 """A session's graph as the page draws it: a short row for each node. Nodes are referred to by their row's number."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ from playfilo.store.sessions import SessionInfo
 from playfilo.web.listing import session_json, title_of
 
 _PAGE = 500
-_PREVIEW_LENGTH = 90
+_PREVIEW_LENGTH = 100
+_RULE = re.compile(r"([-=_*~─])\1{3,}")
 _MEMBERS = "SELECT p.seq, p.id, n.parent_id, p.line FROM pf_nodes p JOIN nodes n ON n.id = p.id"
 
 
@@ -95,11 +97,15 @@ def _row(store: Store, node: Node, number: dict[str, int]) -> JsonObject:
     row |= {
         "kind": _kind(node),
         "speaker": printable(speaker(node)),
-        "preview": printable(preview(node, _PREVIEW_LENGTH)),
+        "preview": _preview(node),
     }
     if (usage := usage_of(node)) and usage.cost:
         row["cost"] = usage.cost.total
     return row | _size(store, node)
+
+
+def _preview(node: Node) -> str:
+    return printable(one_line(_RULE.sub(r"\1\1\1", preview(node, 2 * _PREVIEW_LENGTH)), _PREVIEW_LENGTH))
 
 
 def _kind(node: Node) -> str:

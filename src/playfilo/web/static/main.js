@@ -33,28 +33,29 @@ const update = oneAtATime(async () => {
   Object.assign(state, { address, stale: false });
   if (stale) await sidebar.load();
   const before = state.tree?.id;
-  await open(route, stale);
   notice("");
-  const { tree, selected } = state;
-  byId("welcome").hidden = Boolean(selected);
-  byId("session").hidden = !selected;
-  if (!selected) return;
+  const node = await open(route, stale).catch(async (error) => {
+    notice(error.message);
+    if (!state.tree) await loadTree(sidebar.newest());
+  });
+  const { tree } = state;
+  state.selected = node ?? tree?.head;
+  byId("welcome").hidden = Boolean(state.selected);
+  byId("session").hidden = !state.selected;
+  if (!state.selected) return;
   showFrame(tree, route);
-  for (const view of views) view.show(tree, selected, moved || tree.id !== before);
+  for (const view of views) view.show(tree, state.selected, moved || tree.id !== before);
 });
 
-/** Finds the session and the node that a route means. */
-async function open(route, stale) {
-  let located = route.node && !route.session && isLive && (await ask("locate", { node: route.node }));
-  await loadTree(route.session ?? located?.session ?? sidebar.newest(), stale);
-  let node = route.node ? findNode(state.tree, located?.node ?? route.node) : state.tree?.head;
-  if (route.node && !node) {
-    state.selected = state.tree.head;
-    located = await ask("locate", { node: route.node });
-    await loadTree(located.session, true);
-    node = findNode(state.tree, located.node);
-  }
-  state.selected = node;
+/** Loads the session that a route means. Returns the route's node, if it has one. */
+async function open({ session, node }, stale) {
+  if (session || !node || !isLive) await loadTree(session ?? sidebar.newest(), stale);
+  if (!node) return;
+  const found = (session || !isLive) && findNode(state.tree, node);
+  if (found) return found;
+  const located = await ask("locate", { node });
+  await loadTree(located.session, true);
+  return findNode(state.tree, located.node);
 }
 
 async function loadTree(session, stale) {

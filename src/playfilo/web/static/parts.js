@@ -32,7 +32,7 @@ function foldedPart({ type, title, hint, parts, open }) {
 
 /** The first `limit` lines, and a button for the rest unless that would hide next to nothing. */
 function abridged(text, limit, render) {
-  const whole = text.trimEnd();
+  const whole = text.replace(/^\n+/, "").trimEnd();
   const lines = whole.split("\n");
   const start = lines.slice(0, limit).join("\n").slice(0, limit * CHARACTERS_PER_LINE);
   if (lines.length <= limit + 2 && whole.length <= (limit + 2) * CHARACTERS_PER_LINE) return render(whole);

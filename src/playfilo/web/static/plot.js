@@ -5,7 +5,8 @@ import { clock, compact, day, seconds, tokensAt } from "./words.js";
 
 const PAD = { left: 52, right: 18, top: 14, bottom: 22 };
 const TICK_SPACING = 150;
-const ROOM_PER_ARC = 12;
+const ROOM_PER_ARC = 30;
+const ROOM_PER_TICK = 5;
 
 export function createPlot(onSelect) {
   const plot = byId("plot");
@@ -114,5 +115,7 @@ function marks(tree, { x, y, span, stepOf }) {
     const top = `M${x(stepOf.get(node))} ${y((node.parent ?? node).tokens) - size}`;
     return svg("path.mark.compaction", { d: `${top}l${size} ${size}l-${size} ${size}l-${size} -${size}z` });
   });
-  return svg("g", {}, moveMarks, compactionMarks);
+  const prompts = tree.steps.filter((node) => node.kind === "prompt");
+  const ticks = prompts.length * ROOM_PER_TICK < span ? prompts.map((node) => `M${x(stepOf.get(node) + 0.5)} ${y(0)}v-5`) : [];
+  return svg("g", {}, svg("path.prompts", { d: ticks.join("") }), moveMarks, compactionMarks);
 }

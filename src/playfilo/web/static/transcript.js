@@ -18,7 +18,7 @@ export function createTranscript() {
   const list = el("div");
   pane.append(earlier, list, later);
   let articles = new Map();
-  let tree, selected, branch, start, end, mustReveal;
+  let tree, selected, branch, start, end, mustReveal, height;
 
   function turn(direction) {
     if (direction < 0) start = Math.max(0, start - PAGE);
@@ -56,7 +56,12 @@ export function createTranscript() {
   const onSight = (seen) => seen.forEach((each) => each.isIntersecting && !mustReveal && each.target.click());
   const watcher = new IntersectionObserver(onSight, { root: pane });
   [earlier, later].forEach((button) => watcher.observe(button));
-  new ResizeObserver(() => mustReveal && reveal()).observe(pane);
+  // When the pane shrinks, as it does under a long command, its last lines stay in sight.
+  new ResizeObserver(() => {
+    if (mustReveal) reveal();
+    else if (height && pane.clientHeight) pane.scrollTop += Math.max(0, height - pane.clientHeight);
+    height = pane.clientHeight;
+  }).observe(pane);
 
   return {
     /** Unless the user `moved`, the transcript scrolls only if its end was in sight. */

@@ -1,0 +1,96 @@
+"""The page on a session of 10,000 nodes, in headless Chromium."""
+
+import json
+import statistics
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.harness import Row, median_seconds, messages
+from playfilo.config import load_config
+from playfilo.formats.read import read_source
+from playfilo.history.entries import iso_time
+from playfilo.memory.ingest import ingest
+from playfilo.store import graph
+from playfilo.store.opening import open_store
+from playfilo.store.sessions import SessionInfo
+from playfilo.web.offline import offline_page
+from tests.support.browser import chromium, serving
+
+LARGE, SMALL = 10_000, 100
+
+_START = 1_750_000_000_000
+_STEP = """async () => {
+    const current = () => document.querySelector("article[aria-current=true]");
+    const [before, start] = [current(), performance.now()];
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "h", bubbles: true }));
+    do await new Promise((next) => setTimeout(next)); while (current() === before);
+    document.body.offsetHeight;
+    return (performance.now() - start) / 1000;
+}"""
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    config = load_config()
+    with open_store(config, create=True) as store:
+        large, small = (ingest(store, read_source(_file(scratch, size), print)).session for size in (LARGE, SMALL))
+        node_ids = [node_id for (node_id,) in store.query("SELECT id FROM pf_nodes ORDER BY seq LIMIT ?", LARGE)]
+        reading = median_seconds(lambda: graph.nodes(store, node_ids), 3)
+        start = time.perf_counter()
+        html = offline_page(store, large, config)
+        exporting = time.perf_counter() - start
+    (export := scratch / "export.html").write_text(html, "utf-8")
+
+    with chromium() as browser, serving(cwd=scratch) as address:
+
+        def visit(url: str) -> tuple[float, float]:
+            """Seconds until the graph and the transcript are there, and for a step to the parent node."""
+            with browser.new_page(viewport={"width": 1440, "height": 900}) as page:
+                start = time.perf_counter()
+                page.goto(url)
+                page.wait_for_function("() => document.querySelector('article[aria-current=true]')")
+                return time.perf_counter() - start, statistics.median(page.evaluate(_STEP) for _ in range(21))
+
+        def measure(session: SessionInfo) -> list[float]:
+            visits = [visit(f"{address}#session={session.id}") for _ in range(3)]
+            return [statistics.median(times) for times in zip(*visits, strict=True)]
+
+        (open_small, step_small), (open_large, step_large) = measure(small), measure(large)
+        open_export, _ = visit(export.as_uri())
+
+    yield Row("Page: open a session of 10,000 nodes", open_large, open_small, "one of 100", 10)
+    yield Row("Page: step to another node among 10,000", step_large, step_small, "among 100", 10)
+    yield Row("Page: export 10,000 nodes as HTML", exporting, reading, "reading those nodes")
+    yield Row("Page: open that export", open_export, open_large, "the served page")
+    yield Row(
+        "Page: size of that export", export.stat().st_size, Path(str(large.file)).stat().st_size, "JSONL", unit="B"
+    )
+
+
+def _file(folder: Path, size: int) -> Path:
+    header = {"type": "session", "version": 3, "id": f"page-{size}", "timestamp": iso_time(_START), "cwd": str(folder)}
+    file = folder / f"{size}.jsonl"
+    file.write_text("".join(json.dumps(line) + "\n" for line in [header, *_entries(size)]), "utf-8")
+    return file
+
+
+def _entries(size: int) -> Iterator[dict[str, object]]:
+    """Turns of 10 nodes. Every seventh turn begins a branch, and every fiftieth ends in a compaction."""
+    texts = messages(size)
+    for index in range(size):
+        turn, step = divmod(index, 10)
+        parent = index - 21 if step == 0 and turn % 7 == 6 else index - 1
+        entry = {"id": f"e{index}", "parentId": f"e{parent}" if index else None}
+        entry |= {"timestamp": iso_time(_START + index * 5000)}
+        content: list[object] = [{"type": "text", "text": next(texts)}]
+        if step == 9 and turn % 50 == 49:
+            yield entry | {"type": "compaction", "summary": next(texts), "firstKeptEntryId": f"e{index - 9}"}
+            continue
+        if step == 0:
+            message = {"role": "user", "content": content}
+        elif step % 2:
+            call = {"type": "toolCall", "id": f"c{index}", "name": "bash", "arguments": {"command": "make test"}}
+            message = {"role": "assistant", "content": content + [call] * (step < 9)}
+        else:
+            message = {"role": "toolResult", "toolCallId": f"c{index - 1}", "toolName": "bash", "content": content}
+        yield entry | {"type": "message", "message": message}
