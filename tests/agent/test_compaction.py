@@ -14,7 +14,7 @@ from tests.support.running import agent_on
 
 
 def summarising(request):
-    return Reply("A summary.") if not request.tools else Reply("word " * 1500, thinking="a signed thought")
+    return Reply("A summary.") if not request.tools else Reply("w" * 7500, thinking="a signed thought")
 
 
 def compactions(seen):
