@@ -27,7 +27,11 @@ def test_hits_as_json_and_as_text(imported):
     (hit,) = hits("find", "wombats", "--limit", 1)
     assert hit == {
         **dict.fromkeys(["node", "target"], hit["node"]),
-        "entry_id": "e0", "session": "ours", "role": "user", "snippet": "find the wombat", "direct": True,
+        "entry_id": "e0",
+        "session": "ours",
+        "role": "user",
+        "snippet": "find the wombat",
+        "direct": True,
         "time": iso_time(1_700_000_000_000),
     }
     text = playfilo("search", "wombat").stdout

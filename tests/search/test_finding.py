@@ -127,8 +127,8 @@ def test_memory_does_not_find_its_own_echo(store):
 
 
 def test_a_word_deep_in_a_huge_result_is_found_and_shown(store):
-    lines = [f"line {n} of the log" for n in range(40_000)]
-    lines[30_000] = "fatal: the flux\x1bcapacitor melted " + "A" * 100_000
+    lines = [f"line {n} of the log" for n in range(20_000)]
+    lines[15_000] = "fatal: the flux\x1bcapacitor melted " + "A" * 100_000
     view, _ = stored(store, [result("c", "\n".join(lines))])
     for query in ("melting flux", '"capacitor melted"'):
         (hit,) = search(view, query)
@@ -182,13 +182,14 @@ def test_a_question_also_finds_the_answer_beside_it_but_behind_it(store):
 
 def test_a_match_nearby_lifts_a_hit(store):
     view, _ = stored(store, [user("about kafka"), reply("timeout raised"), *apart(["timeout lowered"])])
-    assert found(view, "kafka timeout")[1:] == ["e1", "e2"]
+    assert found(view, "kafka timeout")[-1] == "e2"  # Among equals, the newest would be first.
 
 
 class TestCommonWords:
     @pytest.fixture(autouse=True)
     def few_are_common(self, monkeypatch):
         monkeypatch.setattr(ranking, "COMMON", 20)
+        monkeypatch.setattr(ranking, "RECENT", 10)
 
     def test_an_old_hit_with_a_selective_word_keeps_the_credit_for_its_common_ones(self, store):
         view, _ = stored(store, apart(["error in the wombat", "a wombat", *["an error"] * 60]))

@@ -17,20 +17,25 @@ from playfilo.store.fulltext import matching
 from playfilo.store.fulltext.documents import searchable_text
 from playfilo.store.fulltext.index import SIZE_STEP
 from playfilo.store.fulltext.matching import Clause, Filter, Match
-from playfilo.store.fulltext.words import token_terms, tokens
+from playfilo.store.fulltext.words import all_terms, tokens
 
 COMMON = 5000
 """A clause that this many nodes meet is not selective."""
+
+RECENT = 1000
+"""How many of its matches are ranked, besides those that meet a selective clause too."""
 
 _SHORTLIST = 20  # Read beyond those asked for.
 _BATCH = 30
 
 _K1, _B = 1.2, 0.75
 _USUAL_TERMS = 40
-_NEARBY = {-2: 0.3, -1: 0.6, 1: 0.3, 2: 0.2}  # What a match so many nodes later is worth to a node that lacks it.
+_OUTPUT = 0.7  # What a match is worth in a tool's result, which is mostly files and logs that nobody spoke of.
+_NEARBY = {-2: 0.3, -1: 0.8, 1: 0.3, 2: 0.2}  # What a match so many nodes later is worth to a node that lacks it.
 _ECHO = 0.2  # The part of that which a node gains although it has the match itself.
 
-_Points = dict[Clause, float]
+_Points = dict[int, float]
+"""By the clause's position in the query."""
 
 
 class Ranked(NamedTuple):
@@ -44,7 +49,7 @@ class Ranked(NamedTuple):
 @dataclass(frozen=True)
 class _Scores:
     query: Query
-    rarity: _Points
+    rarity: list[float]
     points: dict[tuple[int, int], _Points]
     """By line and depth, as if each word were there once."""
 
@@ -52,11 +57,10 @@ class _Scores:
         return self._with_nearby(match, self.points.get((match.line, match.depth), {}))
 
     def fine(self, match: Match, text: str) -> float:
-        counts = Counter(term for token in tokens(text) for term in token_terms(token))
-        met = self.points[match.line, match.depth]
-        own = {clause: self.rarity[clause] * _strength(match.size, _times(clause, counts)) for clause in met}
-        # No text scores more for the words than the second term, so an exact one always comes first.
-        return self._with_nearby(match, own) + (_K1 + 1) * sum(self.rarity.values()) * self.is_exact(match, text)
+        counts, met = Counter(all_terms(tokens(text))), self.points[match.line, match.depth]
+        own = {n: self.rarity[n] * _strength(match, _times(self.query.clauses[n], counts)) for n in met}
+        # The bonus is the most that a text can score for the words alone.
+        return self._with_nearby(match, own) + (_K1 + 1) * sum(self.rarity) * self.is_exact(match, text)
 
     def has_all(self, match: Match) -> bool:
         return len(self.points[match.line, match.depth]) == len(self.rarity)
@@ -67,18 +71,21 @@ class _Scores:
     def _with_nearby(self, match: Match, own: _Points) -> float:
         lent: _Points = {}
         for offset, part in _NEARBY.items():
-            for clause, value in self.points.get((match.line, match.depth + offset), {}).items():
-                lent[clause] = max(lent.get(clause, 0), part * value)
-        return sum(own.values()) + sum(value * (_ECHO if clause in own else 1) for clause, value in lent.items())
+            if near := self.points.get((match.line, match.depth + offset)):
+                for n, value in near.items():
+                    lent[n] = max(lent.get(n, 0), part * value * (_ECHO if n in own else 1))
+        return sum(own.values()) + sum(lent.values())
 
 
 def rank(store: Store, query: Query, within: Filter, limit: int) -> list[Ranked]:
     """Best first, and newest first among equals."""
-    met = _gather(store, query, within)
-    rarity = {clause: _rarity(matching.share(store, clause, COMMON)) for clause in query.clauses}
-    points = {(m.line, m.depth): {c: rarity[c] * _strength(m.size) for c in found} for m, found in met.items()}
+    frequencies = [matching.frequency(store, clause, COMMON) for clause in query.clauses]
+    counts, rarity = [count for count, _ in frequencies], [_rarity(share) for _, share in frequencies]
+    met = _gather(store, query.clauses, counts, within, max(limit, RECENT))
+    points = {(m.line, m.depth): {n: rarity[n] * _strength(m) for n in found} for m, found in met.items()}
     scores = _Scores(query, rarity, points)
-    eligible = [match for match, found in met.items() if all(clause in found for clause in query.required)]
+    required = {query.clauses.index(clause) for clause in query.required}
+    eligible = [match for match, found in met.items() if required <= found]
     order = sorted(eligible, key=lambda match: (scores.has_all(match), scores.rough(match), match), reverse=True)
     shortlist = _shortlist(store, order, scores, limit)
     best = _best([Ranked(scores.fine(match, text), match, node, text) for match, node, text in shortlist], limit)
@@ -89,20 +96,22 @@ def rank(store: Store, query: Query, within: Filter, limit: int) -> list[Ranked]
     return _best(best, limit)
 
 
-def _gather(store: Store, query: Query, within: Filter) -> dict[Match, list[Clause]]:
-    """Every match of a selective clause, and the newest of the others, each with the clauses that it meets."""
-    found = {clause: matching.matches(store, [clause], [], within, COMMON) for clause in query.clauses}
-    common = [clause for clause in found if len(found[clause]) == COMMON]
-    selective = [clause for clause in found if 0 < len(found[clause]) < COMMON]
+def _gather(
+    store: Store, clauses: Sequence[Clause], counts: Sequence[int], within: Filter, recent: int
+) -> dict[Match, set[int]]:
+    """Every match of a selective clause, and the `recent` newest of the others, each with the clauses that it meets."""
+    selective = [clause for clause, count in zip(clauses, counts, strict=True) if 0 < count < COMMON]
+    common = [clause for clause, count in zip(clauses, counts, strict=True) if count == COMMON]
     together = matching.matches(store, common, [], within, COMMON) if len(common) > 1 else []
-    for clause in common:
-        found[clause] += together
-        if selective:
-            found[clause] += matching.matches(store, [clause], selective, within, COMMON * len(selective))
-    met = defaultdict(list)
-    for clause, matches in found.items():
-        for match in set(matches):
-            met[match].append(clause)
+    met = defaultdict(set)
+    for n, clause in enumerate(clauses):
+        if clause in common:
+            found = together + matching.matches(store, [clause], [], within, recent)
+            found += matching.matches(store, [clause], selective, within, COMMON * len(selective)) if selective else []
+        else:
+            found = matching.matches(store, [clause], [], within, COMMON) if counts[n] else []
+        for match in found:
+            met[match].add(n)
     return met
 
 
@@ -138,8 +147,9 @@ def _rarity(share: float) -> float:
     return math.log(1 + 1 / share) if share else 0
 
 
-def _strength(size: int, times: int = 1) -> float:
-    return times * (_K1 + 1) / (times + _K1 * (1 - _B + _B * math.sqrt(SIZE_STEP**size / _USUAL_TERMS)))
+def _strength(match: Match, times: int = 1) -> float:
+    length = SIZE_STEP**match.size / _USUAL_TERMS
+    return (_OUTPUT if match.kind == "toolResult" else 1) * times * (_K1 + 1) / (times + _K1 * (1 - _B + _B * length))
 
 
 def _times(clause: Clause, counts: Counter[str]) -> int:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 from playfilo.history.jsontext import well_formed
 from playfilo.memory.search.query import Query
-from playfilo.store.fulltext.words import plain, token_terms, tokens
+from playfilo.store.fulltext.words import all_terms, plain, tokens
 
 LENGTH = 240
 
@@ -41,10 +41,11 @@ def _position_before_plain(text: str, position: int) -> int:
 def _densest(text: str, query: Query) -> int:
     """Where the stretch with the most different terms of the query begins."""
     wanted = {term for clause in query.clauses for word in clause for term in (word.whole, *word.parts)}
+    held = {token: wanted.intersection(all_terms(tokens(token))) for token in set(_TOKEN.findall(text))}
     latest: dict[str, int] = {}
     best, best_start = 0, 0
     for found in _TOKEN.finditer(text):
-        for term in (term for token in tokens(found[0]) for term in token_terms(token) if term in wanted):
+        for term in sorted(held[found[0]]):
             latest[term] = found.start() + max(plain(found[0]).find(term), 0)
             near = [start for start in latest.values() if abs(latest[term] - start) < LENGTH - 2 * _LEAD]
             if len(near) > best:

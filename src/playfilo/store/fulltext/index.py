@@ -71,7 +71,8 @@ def _insert(store: Store, rows: Sequence[tuple[int, str]]) -> None:
 
 
 def _all_rows(store: Store) -> Iterator[list[tuple[int, str]]]:
-    sql = f"SELECT {NODE_COLUMNS}, p.seq FROM pf_nodes p JOIN nodes n ON n.id = p.id WHERE p.seq > ? ORDER BY p.seq LIMIT ?"
+    sql = f"""SELECT {NODE_COLUMNS}, p.seq FROM pf_nodes p JOIN nodes n ON n.id = p.id
+        WHERE p.seq > ? ORDER BY p.seq LIMIT ?"""
     last = 0
     while rows := store.query(sql, last, _BATCH):
         last = rows[-1][-1]

@@ -13,6 +13,7 @@ from playfilo.store.fulltext.words import Word
 Clause = tuple[Word, ...]
 """Words that must all be there."""
 
+_SESSION = "(SELECT seq FROM pf_sessions WHERE id = ?)"
 _FORMS = {
     "sqlite": ("pf_terms MATCH ?", '"{}"', " AND ", " OR "),
     "postgres": ("pf_terms.terms @@ CAST(? AS TSQUERY)", "'{}'", " & ", " | "),
@@ -23,6 +24,7 @@ class Match(NamedTuple):
     seq: int
     line: int
     depth: int
+    kind: str
     size: int
 
 
@@ -38,8 +40,7 @@ class Filter:
 
     def sql(self) -> tuple[str, list[object]]:
         """Conditions on `pf_nodes p`, and their parameters."""
-        held = """EXISTS (SELECT 1 FROM pf_entries e
-            WHERE e.node = p.seq AND e.session = (SELECT seq FROM pf_sessions WHERE id = ?))"""
+        held = f"EXISTS (SELECT 1 FROM pf_entries e WHERE e.node = p.seq AND e.session = {_SESSION})"
         time = "(SELECT timestamp FROM nodes n WHERE n.id = p.id)"
         wanted = {"p.kind = ?": self.kind, held: self.session, f"{time} >= ?": self.since, f"{time} < ?": self.until}
         given = {test: sql_text(v) if isinstance(v, str) else v for test, v in wanted.items() if v is not None}
@@ -50,24 +51,30 @@ class Filter:
 def matches(store: Store, every: Sequence[Clause], some: Sequence[Clause], within: Filter, limit: int) -> list[Match]:
     """The newest nodes that meet all clauses of `every`, and one of `some` if that has any."""
     tests, parameters = within.sql()
-    sql = f"""SELECT p.seq, p.line, p.depth, pf_terms.rowid - p.seq * {SIZES} FROM pf_terms CROSS JOIN pf_nodes p
-        WHERE {_FORMS[store.dialect][0]} AND p.seq = pf_terms.rowid / {SIZES}{tests}
+    if within.session is not None:  # Or a common word would be followed through the whole store.
+        first, last = store.query(
+            f"SELECT MIN(node), MAX(node) FROM pf_entries WHERE session = {_SESSION}", sql_text(within.session)
+        )[0]
+        tests += " AND pf_terms.rowid >= ? AND pf_terms.rowid < ?"
+        parameters += [(first or 0) * SIZES, ((last or 0) + 1) * SIZES]
+    sql = f"""SELECT p.seq, p.line, p.depth, p.kind, pf_terms.rowid - p.seq * {SIZES}
+        FROM pf_terms CROSS JOIN pf_nodes p WHERE {_FORMS[store.dialect][0]} AND p.seq = pf_terms.rowid / {SIZES}{tests}
         ORDER BY pf_terms.rowid DESC LIMIT ?"""
     return list(map(Match._make, store.query(sql, _expression(store, every, some), *parameters, limit)))
 
 
-def share(store: Store, clause: Clause, sample: int) -> float:
-    """What part of all nodes meet a clause. Past `sample` of them, what part of the newest do."""
+def frequency(store: Store, clause: Clause, most: int) -> tuple[int, float]:
+    """How many nodes meet a clause, counting the newest `most`, and what part of all nodes that suggests."""
     sql = f"""SELECT COUNT(*), MIN(rowid) / {SIZES}, (SELECT MAX(seq) FROM pf_nodes)
         FROM (SELECT rowid FROM pf_terms WHERE {_FORMS[store.dialect][0]} ORDER BY rowid DESC LIMIT ?) newest"""
-    found, oldest, newest = store.query(sql, _expression(store, [clause], []), sample)[0]
-    return float(found and found / max(newest - oldest + 1 if found == sample else newest or 0, found))
+    found, oldest, newest = store.query(sql, _expression(store, [clause], []), most)[0]
+    return found, found and found / max(newest - oldest + 1 if found == most else newest or 0, found)
 
 
 def around(store: Store, match: Match, reach: int, within: Filter) -> list[Match]:
     """What the user and the model said near a node, on its line."""
     tests, parameters = within.sql()
-    sql = f"""SELECT p.seq, p.line, p.depth, 0 FROM pf_nodes p
+    sql = f"""SELECT p.seq, p.line, p.depth, p.kind, 0 FROM pf_nodes p
         WHERE p.line = ? AND p.depth BETWEEN ? AND ? AND p.kind IN ('user', 'assistant'){tests}"""
     return list(map(Match._make, store.query(sql, match.line, match.depth - reach, match.depth + reach, *parameters)))
 

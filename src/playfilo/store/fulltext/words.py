@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -16,7 +17,8 @@ MAX_TERM = 64
 
 _LONGEST_CACHED = 100
 _WORD = re.compile(r"\w+")
-_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_BLANK_MARKS = bytes(code if _WORD.match(chr(code)) else ord(" ") for code in range(256))
+_HASH_LENGTH = 40
 _HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SCRIPT_RUN = re.compile(f"([{UNSPACED}]+)|[^{UNSPACED}]+")
@@ -40,15 +42,23 @@ def plain(text: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """The runs of letters, digits and underscores."""
-    return _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(plain(text))
+    if text.isascii():  # Several times quicker than the pattern.
+        return text.encode().translate(_BLANK_MARKS).decode().split()
+    return _WORD.findall(plain(text))
 
 
 def terms(text: str) -> list[str]:
     """Each once, in the order of the text."""
-    return list(dict.fromkeys(chain.from_iterable(map(token_terms, dict.fromkeys(tokens(text))))))
+    return list(dict.fromkeys(all_terms(dict.fromkeys(tokens(text)))))
 
 
-def token_terms(token: str) -> tuple[str, ...]:
+def all_terms(found: Collection[str]) -> Iterator[str]:
+    """Of some tokens. The test for long ones is made once, since this is most of what indexing costs."""
+    short = max(map(len, found), default=0) <= _LONGEST_CACHED
+    return chain.from_iterable(map(_cached_terms if short else _token_terms, found))
+
+
+def _token_terms(token: str) -> tuple[str, ...]:
     return _cached_terms(token) if len(token) <= _LONGEST_CACHED else _terms(token)
 
 
@@ -64,7 +74,7 @@ def words(token: str) -> list[Word]:
 
 
 def pieces(name: str) -> list[str]:
-    """The words in a camelCase or snake_case name. A longer run than a term is data, such as base64, and stays whole."""
+    """The words in a camelCase or snake_case name. A very long run is data, such as base64, and stays whole."""
     runs = (_HUMP.split(run) if len(run) <= MAX_TERM else [run] for run in name.split("_") if run)
     return list(chain.from_iterable(runs))
 
@@ -76,6 +86,8 @@ def stem(word: str) -> str:
 
 
 def _terms(token: str) -> tuple[str, ...]:
+    if len(token) < _HASH_LENGTH and token.isascii() and token.isalnum() and token[1:] == token[1:].lower():
+        return (stem(token),)
     found = [term for word in words(token) for term in (word.whole, *word.parts) if term]
     short_hashes = [token[:7], token[:8], token[:12]] if _HASH.fullmatch(token) else []
     characters = chain.from_iterable(_SCRIPT_RUN.findall(token))  # Of unspaced text, where one may be a word.
