@@ -1,0 +1,170 @@
+"""What happens to what the user submits."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from playfilo.agent import events
+from playfilo.agent.agent import Agent
+from playfilo.agent.dispatch import describe_failure
+from playfilo.agent.undo import Undo
+from playfilo.history.messages import Image, ToolCall, UserMessage
+from playfilo.history.text import one_line
+from playfilo.tools.user_shell import run_user_shell
+from playfilo.tui.diffs import file_names
+from playfilo.tui.footer import Footer
+from playfilo.tui.markdown import render_markdown
+from playfilo.tui.paint import plain, rule
+from playfilo.tui.screen import Screen
+from playfilo.tui.transcript import Transcript
+from playfilo.tui.window import LiveWindow
+
+_TICK = 0.1
+
+
+class App:
+    """An open agent and the screen that shows it."""
+
+    def __init__(self, agent: Agent, screen: Screen, transcript: Transcript, window: LiveWindow) -> None:
+        self.agent, self.runtime = agent, agent._runtime
+        self.screen, self.transcript, self.window, self.editor = screen, transcript, window, window.editor
+        self.undo = Undo(self.runtime, self._may_revert)
+        self.footer = window.footer = Footer(self.runtime)
+        self.editor.cwd = self.runtime.site.cwd
+        self.environ = dict(self.runtime.site.config.environ)
+        """For our own commands, when they run in a process of their own."""
+        self.quitting = False
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._work: set[asyncio.Task[None]] = set()
+        self._images: list[Image] = []
+        """Those of a message that was handed back. They go with the next one."""
+        agent.subscribe(self.footer)
+
+    async def send(self, text: str, images: Sequence[Image] = (), *, follow_up: bool = False) -> None:
+        images, self._images = [*self._images, *images], []
+        if self.agent.is_running:
+            (self.agent.follow_up if follow_up else self.agent.steer)(text, images)
+        else:
+            await self.work(self._prompt(text, images))
+
+    async def shell(self, line: str) -> None:
+        if command := line.lstrip("!").strip():
+            await self.work(self._shell(command, in_context=not line.startswith("!!")))
+
+    async def extension_command(self, line: str) -> None:
+        async def run() -> None:
+            self.screen.write(render_markdown((await self.agent.prompt(line)).text, self.screen.width))
+
+        await self.work(run())
+
+    async def compact(self, instructions: str) -> None:
+        async def run() -> None:
+            if await self.agent.compact(instructions):
+                await self._send_queued()
+            else:
+                self.screen.say("Stopped.", "yellow")
+
+        await self.stop()
+        await self.work(run())
+
+    async def stop(self) -> None:
+        """End all work, and put the queued messages back in the editor."""
+        self.hand_back(await self.agent.abort())
+        await _cancel(self._work)
+
+    async def close(self) -> None:
+        await self.stop()
+        await _cancel(self._tasks)
+
+    def hand_back(self, messages: Iterable[UserMessage]) -> None:
+        messages = list(messages)
+        self._images += [part for message in messages for part in message.content if isinstance(part, Image)]
+        self.editor.give_back(message.text for message in messages)
+
+    def arrive(self, headline: str, messages: int) -> None:
+        """Show where the head has moved to, with the last few messages there."""
+        self.screen.block([rule(self.screen.width, "magenta", plain(one_line(headline, 200), "bold magenta"))])
+        if messages:
+            self.transcript.replay(self.runtime.session.path, messages)
+
+    async def work(self, job: Coroutine[Any, Any, None]) -> None:
+        """Start something that shows the spinner, and that Esc stops."""
+        task = self.spawn(job)
+        self._work.add(task)
+        task.add_done_callback(self._work.discard)
+        if self.window.busy_since is None:
+            self.window.busy_since = time.monotonic()
+            self.spawn(self._spin())
+        await asyncio.sleep(0)  # So that the next submission finds the agent running.
+
+    def spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(self.reporting(lambda: job))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: job.close())  # It may have been cancelled before it began.
+        return task
+
+    async def reporting(self, job: Callable[[], Awaitable[None]]) -> None:
+        """No failure ends the app."""
+        try:
+            await job()
+        except Exception as error:
+            self.screen.say(describe_failure(error), "red")
+        finally:
+            self.screen.invalidate()
+
+    async def _prompt(self, text: str, images: Sequence[Image]) -> None:
+        seen: set[type] = set()
+        unsubscribe = self.agent.subscribe(lambda event: seen.add(type(event)))
+        try:
+            reply = await self.agent.prompt(text, images)
+        except Exception:
+            self.hand_back(self.runtime.queues.take_all())
+            if events.AgentStart not in seen:  # There is no model, or a hook said no.
+                self._images += images
+                self.editor.give_back([text])
+            raise
+        finally:
+            unsubscribe()
+        if reply.stop_reason == "aborted":
+            self.screen.say("Stopped.", "yellow")
+        else:
+            await self._send_queued()
+
+    async def _send_queued(self) -> None:
+        """Messages that came too late for the run, or during a compaction."""
+        if not self.agent.is_running and (waiting := self.runtime.queues.take_next()):
+            images = [part for message in waiting for part in message.content if isinstance(part, Image)]
+            await self.work(self._prompt("\n\n".join(message.text for message in waiting), images))
+
+    async def _shell(self, command: str, *, in_context: bool) -> None:
+        call = ToolCall("", "!", {"command": command})
+        self.transcript(events.ToolStart(call))
+        try:
+            progress = partial(events.ToolProgress, call)
+            await run_user_shell(
+                self.agent, command, lambda text: self.transcript(progress(text)), in_context=in_context
+            )
+        finally:
+            self.transcript.drop(call)
+
+    async def _spin(self) -> None:
+        while self._work:
+            await asyncio.wait(self._work, timeout=_TICK)
+            self.screen.invalidate()
+        self.window.busy_since = None
+
+    async def _may_revert(self, paths: Sequence[str]) -> bool:
+        question = f"That would also revert edits made outside this session, in {file_names(paths)}."
+        return await self.window.ask(question, ["Leave everything as it is", go := "Revert them too"]) == go
+
+
+async def _cancel(tasks: set[asyncio.Task[None]]) -> None:
+    if others := tasks - {asyncio.current_task()}:
+        await asyncio.sleep(0)
+        for task in others:
+            if not task.cancelling():  # A second cancel would cut short the ending of a command's processes.
+                task.cancel()
+        await asyncio.wait(others)

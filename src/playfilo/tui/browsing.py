@@ -1,0 +1,140 @@
+"""The pickers of nodes: a session's tree, and the hits of a search."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+
+from rich.text import Text
+
+from playfilo.agent.runtime import Runtime
+from playfilo.errors import PlayfiloError
+from playfilo.history.messages import AssistantMessage, ToolResultMessage
+from playfilo.history.nodes import Node, short
+from playfilo.history.notes import carryover, is_instruction, is_note
+from playfilo.history.text import one_line
+from playfilo.memory.describe import age, call_summary, full_text, preview, speaker
+from playfilo.memory.files import changed_by
+from playfilo.memory.search import Hit, Scope, search
+from playfilo.store import graph, sessions
+from playfilo.store.base import Store
+from playfilo.store.outline import links
+from playfilo.tui.diffs import file_names
+from playfilo.tui.outline import Twig, outline
+from playfilo.tui.paint import Line, clipped, paint, plain
+from playfilo.tui.picker import Picker, Row
+from playfilo.tui.screen import Screen
+from playfilo.workspace.snapshot import SnapshotError
+
+_TALK = ("user", "assistant", "toolResult", "bashExecution", "compaction", "branch_summary", "custom_message")
+_VIEWS = {"messages": _TALK, "prompts": ("user",), "every entry": None}
+_RULER = re.compile(r"([=*_#~─-])\1{5,} ?")
+_HITS = 50
+_PREVIEW_LINES = 10
+
+
+def tree_picker(runtime: Runtime, screen: Screen, title: str, query: str = "") -> Picker[Twig]:
+    store, info = runtime.site.store, runtime.session.info
+    runtime.session.require_store()
+    shape, labels = links(store, info.id), sessions.labels(store, info.id)
+    load = lru_cache(256)(partial(graph.node, store))
+    rows = cache(lambda kinds: outline(shape, info.head, kinds, labels))
+
+    @cache
+    def texts() -> dict[str, str]:
+        nodes = (record.node for record in sessions.records(store, info.id))
+        return {node.id: f"{short(node.id)} {labels.get(node.id, '')} {full_text(node)}".lower() for node in nodes}
+
+    def view(kinds: tuple[str, ...] | None, typed: str) -> Sequence[Twig]:
+        found = rows(kinds)
+        for word in typed.lower().split():
+            found = [twig for twig in found if word in texts().get(twig.id, "")]
+        return found
+
+    def row(twig: Twig) -> Row:
+        node, label = load(twig.id), labels.get(twig.id)
+        left = Text.assemble(
+            (twig.guide, "dim"),
+            ("● " if twig.is_here else "", "magenta"),
+            plain(f"[{one_line(label, 40)}] " if label else "", "yellow"),
+            _speaker(node),
+            plain(gist(node, screen.width), "" if twig.on_path and node.kind != "toolResult" else "dim"),
+        )
+        return left, Text(age(node.timestamp), "dim")
+
+    return Picker(
+        title,
+        {name: partial(view, kinds) for name, kinds in _VIEWS.items()},
+        row,
+        preview=lambda twig, width: _preview(runtime, load(twig.id), width),
+        in_full=lambda twig: _in_full(screen, load(twig.id)),
+        start=lambda twigs: next((index for index, twig in enumerate(twigs) if twig.is_here), len(twigs) - 1),
+        query=query,
+    )
+
+
+def search_picker(runtime: Runtime, screen: Screen, query: str) -> Picker[Hit]:
+    def view(scope: Scope) -> Callable[[str], Sequence[Hit]]:
+        return lambda typed: search(runtime.view(), typed, limit=_HITS, scope=scope) if typed else []
+
+    def row(hit: Hit) -> Row:
+        snippet = plain(one_line(hit.snippet, 300))
+        snippet.highlight_words(picker.buffer.text.split(), "yellow", case_sensitive=False)
+        elsewhere = "" if hit.session == runtime.session.info.id else "other session · "
+        return _speaker(hit.node) + snippet, Text(elsewhere + age(hit.node.timestamp), "dim")
+
+    picker: Picker[Hit] = Picker(
+        "Search",
+        {"this project": view("project"), "all projects": view("all"), "this session": view("session")},
+        row,
+        preview=lambda hit, width: _preview(runtime, hit.node, width),
+        in_full=lambda hit: _in_full(screen, hit.node),
+        query=query,
+        hint="type to search",
+    )
+    return picker
+
+
+def place_in_words(store: Store, node_id: str) -> str:
+    """A tool's result is told by its call. A jump leaves by a result of its own, which says nothing of the place."""
+    call_id = None
+    with suppress(PlayfiloError):
+        for node in graph.ancestors(store, node_id):
+            if isinstance(message := node.message, ToolResultMessage):
+                call_id = call_id or (message.call_id if message.tool_name != "tobe" else None)
+            elif message:
+                calls = message.calls if isinstance(message, AssistantMessage) else ()
+                answered = [f"after {call_summary(call, 200)}" for call in calls if call.id == call_id]
+                return answered[0] if answered else f"{speaker(node)}: {gist(node, 200)}"
+    return ""
+
+
+def gist(node: Node, limit: int) -> str:
+    """A preview without the rulers that tools draw."""
+    return _RULER.sub("", preview(node, limit * 3))[:limit]
+
+
+def _speaker(node: Node) -> Text:
+    style = {"assistant": "green", "toolResult": "dim"}.get(node.kind, "cyan" if is_instruction(node) else "magenta")
+    return plain(f"{speaker(node)}: ", style)
+
+
+def _title(node: Node) -> Text:
+    return Text.assemble((short(node.id), "yellow"), " ", plain(speaker(node), "bold"))
+
+
+def _preview(runtime: Runtime, node: Node, width: int) -> list[Line]:
+    title = _title(node)
+    with suppress(SnapshotError):
+        if changes := changed_by(runtime.site.config, runtime.site.store, node):
+            title += plain(" · changed ", "dim") + plain(one_line(file_names(each.path for each in changes), 300))
+    text = carryover(node) if is_note(node) else full_text(node)
+    if isinstance(reply := node.message, AssistantMessage) and (reply.text.strip() or reply.calls):
+        text = "\n".join([*(f"→ {call_summary(call, width - 4)}" for call in reply.calls), reply.text])
+    text = text[: width * _PREVIEW_LINES]
+    lines = [line for line in text.split("\n") if line.strip()][:_PREVIEW_LINES]
+    return [clipped(Text("  ") + title, width), *paint(plain("\n".join(lines)), width, Text("  "))]
+
+
+def _in_full(screen: Screen, node: Node) -> None:
+    screen.block(paint(_title(node) + "\n" + plain(full_text(node)), screen.width))

@@ -1,0 +1,129 @@
+"""Slash commands, and telling them from messages."""
+
+import difflib
+import re
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from rich.text import Text
+
+from playfilo.errors import UsageError
+from playfilo.history.messages import Image
+from playfilo.tui import sessions, settings, sharing, travel
+from playfilo.tui.app import App
+from playfilo.tui.history import save_prompt
+from playfilo.tui.paint import Line, paint, plain
+
+_COMMAND = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
+_KEYS = {
+    "enter": "Send; while the agent works, steer it",
+    "alt+enter": "Queue a follow-up for when it is done",
+    "alt+up": "Take the queued messages back",
+    "esc": "Stop, and take the queue back; twice, /tree",
+    "ctrl+j": "New line (also \\ then enter)",
+    "ctrl+o": "Show the last shortened output in full",
+    "ctrl+t": "Hide or show thinking",
+    "shift+tab": "Next thinking level",
+    "ctrl+l": "Choose the model",
+    "ctrl+g": "Write in $EDITOR",
+    "ctrl+c": "Clear the editor; twice, quit",
+    "@ or tab": "Complete a file's name",
+    "!command": "Run it, and show the model; with !! only yourself",
+}
+
+
+class Command(NamedTuple):
+    run: Callable[[App, str], Awaitable[None]]
+    about: str
+    arguments: str = ""
+
+
+async def submit(app: App, text: str, images: Sequence[Image] = (), *, follow_up: bool = False) -> None:
+    app.editor.remember([text])
+    save_prompt(app.runtime.site, text)
+    match = _COMMAND.fullmatch(text)
+    name = _ALIASES.get(match[1].lower(), match[1].lower()) if match else ""
+    if text.startswith("!"):
+        await app.shell(text)
+    elif match and name in COMMANDS:
+        await COMMANDS[name].run(app, match[2] or "")
+    elif match and name in app.agent._commands:
+        await app.extension_command(f"/{name} {match[2] or ''}")
+    elif match and name not in map(str.lower, known := offered(app)) and not (app.editor.cwd / f"/{match[1]}").exists():
+        app.editor.give_back([text])
+        hint = f"Did you mean /{close[0]}?" if (close := difflib.get_close_matches(name, known, 1)) else "See /help."
+        raise UsageError(f"There is no command /{match[1]}. {hint} To send it as a message, put a space before it.")
+    else:
+        await app.send(text, images, follow_up=follow_up)
+
+
+def offered(app: App | None) -> dict[str, str]:
+    """Everything that can follow a slash, with a few words on each."""
+    ours = {name: command.about for name, command in COMMANDS.items()}
+    if not app:
+        return ours
+    resources = app.runtime.resources
+    others = {each.name: each.description or "A template" for each in resources.templates}
+    others |= {f"skill:{each.name}": each.description or "A skill" for each in resources.skills}
+    others |= {name: each.description or "From an extension" for name, each in app.agent._commands.items()}
+    return ours | {name: about for name, about in others.items() if name not in ours}
+
+
+async def dequeue(app: App) -> None:
+    app.hand_back(app.runtime.queues.take_all())
+
+
+async def _help(app: App, _: str) -> None:
+    usage = {name: f"/{name} {command.arguments}".rstrip() for name, command in COMMANDS.items()}
+    commands = {usage.get(name, f"/{name}"): about for name, about in offered(app).items()}
+    for table in (commands, _KEYS):
+        app.screen.block(two_columns(table, app.screen.width))
+
+
+def two_columns(table: dict[str, str], width: int) -> list[Line]:
+    lines = []
+    for name, about in table.items():
+        label, text = plain(name, "cyan"), plain(" ".join(about.split()))
+        if width < 60 or len(name) > 20:
+            lines += [*paint(label, width, Text("  ")), *paint(text, width, Text("    "))]
+        else:
+            lines += paint(text, width, Text("  ") + label + " " * (22 - label.cell_len))
+    return lines
+
+
+async def _quit(app: App, _: str) -> None:
+    app.quitting = True
+
+
+async def _subcommand(name: str, app: App, _: str) -> None:
+    await app.stop()
+    app.screen.write([[]])
+    # Without -P, Python would import from the project's folder.
+    await app.screen.lend([sys.executable, "-P", "-m", "playfilo", name], app.runtime.site.cwd, app.environ)
+
+
+COMMANDS = {
+    "help": Command(_help, "Commands and keys"),
+    "model": Command(settings.model, "Choose the model", "[NAME]"),
+    "thinking": Command(settings.thinking, "Choose how hard it thinks", "[LEVEL]"),
+    "tree": Command(travel.tree, "Go to any point of this session, with or without its files", "[WORDS]"),
+    "search": Command(travel.search, "Find a moment in any session, and go there", "[WORDS]"),
+    "undo": Command(travel.undo, "Take back the last prompt and its changes to files"),
+    "redo": Command(travel.redo, "Reverse /undo"),
+    "diff": Command(sharing.diff, "Show how the files have changed", "[NODE [NODE]]"),
+    "new": Command(sessions.new, "Start a new session"),
+    "resume": Command(sessions.resume, "Go on with another session", "[SESSION]"),
+    "fork": Command(travel.fork, "Start a new session from a point of this one", "[NODE]"),
+    "name": Command(sessions.name, "Name this session", "TEXT"),
+    "label": Command(sessions.label, "Name this point, to come back to it", "TEXT"),
+    "compact": Command(App.compact, "Fold older messages into a summary", "[FOCUS]"),
+    "session": Command(sessions.describe, "Show the session's file, tokens and cost"),
+    "export": Command(sharing.export, "Save the session as .html, .md or .jsonl", "[FILE]"),
+    "copy": Command(sharing.copy, "Copy the last reply"),
+    "import": Command(partial(_subcommand, "import"), "Bring in your history from Pi, Claude Code and Codex"),
+    "demo": Command(partial(_subcommand, "demo"), "Watch a scripted model meet a dead end and jump back"),
+    "quit": Command(_quit, "Leave"),
+}
+_ALIASES = {"exit": "quit", "clear": "new"}

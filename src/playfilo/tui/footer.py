@@ -1,0 +1,76 @@
+"""The two lines under the editor: where we are, and what the session has used."""
+
+import asyncio
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from rich.text import Text
+
+from playfilo.agent import events
+from playfilo.agent.run import Run
+from playfilo.agent.runtime import Runtime
+from playfilo.history.messages import Usage, total_usage
+from playfilo.history.text import one_line
+from playfilo.history.totals import usage_of
+from playfilo.store import sessions
+from playfilo.store.base import StoreError
+from playfilo.tui.paint import Line, compact_number, plain, spread
+
+_METER_CELLS = 8
+_RECORDS_AT_ONCE = 500
+
+
+class Footer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._usage: Usage | None = None
+        self._measured: tuple[tuple[object, ...], int] = ((), 0)
+
+    async def count_session(self) -> None:
+        """What it used before we came, branches included. A long session is read between keys."""
+        session, self._usage = self._runtime.session, None
+        records = sessions.records(session.site.store, session.info.id)
+        with suppress(StoreError):
+            while session is self._runtime.session and (page := list(islice(records, _RECORDS_AT_ONCE))):
+                self._usage = total_usage([self._usage, *(usage_of(record.node) for record in page)])
+                await asyncio.sleep(0)
+
+    def __call__(self, event: events.Event) -> None:
+        if isinstance(event, events.MessageEnd | events.CompactionEnd) and event.node:
+            self._usage = total_usage([self._usage, usage_of(event.node)])
+
+    def lines(self, width: int) -> list[Line]:
+        runtime, usage = self._runtime, self._usage
+        place = [tilde(runtime.site.cwd), runtime.session.info.name]
+        if not runtime.site.persistent:
+            place.append("not saved")
+        used = [Text(f"${usage.cost.total:.3f}")] if usage and usage.cost else []
+        if usage:
+            used.append(Text(f"↑{compact_number(usage.tokens - usage.output)} ↓{compact_number(usage.output)}"))
+        waiting = len(runtime.queues.steering) + len(runtime.queues.follow_ups)
+        queue = Text(f"{waiting} queued" * bool(waiting), "yellow")
+        if runtime.chosen_model:
+            info = runtime.chosen_model.info
+            model = plain(f"{one_line(info.name if width >= 90 else info.id, width // 2)} · {runtime.thinking}", "dim")
+            used.insert(0, self._meter(width))
+        else:
+            model = Text("no model", "yellow")
+        left = plain(one_line(" · ".join(filter(None, place)), 300), "dim")
+        if width < 60:
+            return [spread(left, model, width), spread(Text(" · ", "dim").join(used), queue, width)]
+        return [spread(left, queue, width), spread(Text(" · ", "dim").join(used), model, width)]
+
+    def _meter(self, width: int) -> Text:
+        runtime = self._runtime
+        if self._measured[0] != (key := (runtime.session.info.head, len(runtime.tools))):
+            self._measured = key, Run.of(runtime).context_tokens()
+        share = self._measured[1] / runtime.window
+        full = min(round(share * _METER_CELLS), _METER_CELLS)
+        colour = "not dim red" if share > 0.9 else "not dim yellow" if share > 0.7 else ""
+        bar = "▰" * full + "▱" * (_METER_CELLS - full) + " " if width >= 60 else ""
+        return Text(f"{bar}{share:.0%} of {compact_number(runtime.window)}", colour)
+
+
+def tilde(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else str(path)

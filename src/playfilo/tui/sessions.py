@@ -1,0 +1,117 @@
+"""The commands that are about whole sessions."""
+
+from pathlib import Path
+
+from rich.text import Text
+
+from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.nodes import short
+from playfilo.history.text import count, one_line
+from playfilo.memory.describe import age, is_shown, preview, speaker
+from playfilo.store import graph, sessions
+from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.tui.app import App
+from playfilo.tui.cards import facts_card
+from playfilo.tui.footer import tilde
+from playfilo.tui.paint import Line, clipped, plain
+from playfilo.tui.picker import Picker, Row, matching
+from playfilo.tui.settings import warm_up
+
+_REPLAYED = 30
+_PREVIEWED = 6
+
+
+async def new(app: App, _: str) -> None:
+    app.hand_back(await app.agent.new_session())
+    app.spawn(app.footer.count_session())
+    app.arrive("New session", 0)
+
+
+async def resume(app: App, name: str) -> None:
+    if chosen := name or await _pick_session(app):
+        app.hand_back(await app.agent.switch(chosen))
+        show_resumed(app)
+        if info := app.runtime.model_info:
+            warm_up(info)
+
+
+def show_resumed(app: App) -> None:
+    app.spawn(app.footer.count_session())
+    app.arrive(f"Resumed: {one_line(_title(app.runtime.session.info), 50)}", _REPLAYED)
+
+
+async def name(app: App, text: str) -> None:
+    if not text:
+        raise UsageError("Give the name, as in /name login bug.")
+    app.agent.set_name(text)
+    app.screen.say(f"This session is now called {app.runtime.session.info.name}.")
+
+
+async def label(app: App, text: str) -> None:
+    if not text:
+        raise UsageError("Give the label, as in /label tests pass.")
+    if not (node := next((node for node in reversed(app.runtime.session.path) if is_shown(node, "default")), None)):
+        raise PlayfiloError("Nothing has been said yet, so there is nothing to label.")
+    app.agent.label(text, node.id)
+    app.screen.say(f"{short(node.id)} is now labelled {text}.")
+
+
+async def describe(app: App, _: str) -> None:
+    info, stats = app.runtime.session.info, app.agent.stats()
+    path, usage, unpriced = stats.path, stats.session.usage, stats.session.unpriced_replies
+    counts = (
+        count(path.user_messages, "prompt"),
+        count(path.replies, "reply", "replies"),
+        count(path.tool_calls, "call"),
+    )
+    cost = f"${usage.cost.total:.4f}" if usage and usage.cost else None
+    facts = {
+        "name": info.name,
+        "id": info.id,
+        "file": tilde(Path(info.file)) if info.file else "none (--no-session)",
+        "head": info.head and short(info.head),
+        "path": ", ".join(counts),
+        "context": f"{stats.context_tokens:,}" + (f" of {window:,}" if (window := stats.context_window) else ""),
+        "tokens": usage and f"{usage.tokens - usage.output:,} in ({usage.cache_read:,} cached), {usage.output:,} out",
+        "cost": cost + f", and {count(unpriced, 'reply', 'replies')} of unknown cost" * bool(unpriced)
+        if cost
+        else "unknown" * bool(unpriced),
+    }
+    rows = [(key, plain(value)) for key, value in facts.items() if value]
+    app.screen.block(facts_card("Session", rows, app.screen.width, "cyan").lines)
+
+
+def _title(info: SessionInfo) -> str:
+    return info.name or info.title or info.id
+
+
+async def _pick_session(app: App) -> str | None:
+    site, current = app.runtime.site, app.agent.session_id
+    everyone = [each for each in sessions.recent(site.store, None) if each.title is not None and each.id != current]
+    everyone = [each for each in everyone if "parentSessionId" not in each.header]
+    if not everyone:
+        raise PlayfiloError("There is no other session yet. /import brings in those of Pi, Claude Code and Codex.")
+    here = [each for each in everyone if each.project == site.project]
+
+    def words(each: SessionInfo) -> str:
+        return f"{each.name or ''} {each.title} {each.id} {each.cwd or ''}"
+
+    def row(each: SessionInfo) -> Row:
+        facts = (
+            one_line(Path(each.cwd).name, 20) if each.cwd and each.project != site.project else "",
+            each.origin if each.origin != OURS else "",
+            f"{age(each.updated):>4}",
+        )
+        return plain(one_line(_title(each), 200), "yellow" * bool(each.name)), plain(" ".join(facts).lstrip(), "dim")
+
+    def ending(each: SessionInfo, width: int) -> list[Line]:
+        said = (node for node in graph.ancestors(site.store, each.head) if is_shown(node, "no-tools"))
+        last = [node for _, node in zip(range(_PREVIEWED), said, strict=False)][::-1]
+        rows = [plain(each.id, "yellow") + plain(f" {one_line(each.cwd or '', 200)}", "dim")]
+        rows += [plain(f"{speaker(node)}: ", "dim") + plain(preview(node, width)) for node in last]
+        return [clipped(Text("  ") + text, width) for text in rows]
+
+    views = {"this project": matching(here, words)} if here else {}
+    views["all projects"] = matching(everyone, words)
+    chosen = await app.window.pick(Picker("Resume", views, row, preview=ending))
+    return chosen.id if chosen else None

@@ -1,0 +1,96 @@
+"""The commands that take something out of the session: a file, a reply, a diff."""
+
+import asyncio
+import base64
+import shutil
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from rich.text import Text
+
+from playfilo.config import private_opener
+from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.jsontext import well_formed
+from playfilo.history.messages import AssistantMessage
+from playfilo.history.text import count
+from playfilo.memory import export as formats
+from playfilo.store import snapshots
+from playfilo.tui.app import App
+from playfilo.tui.cards import diff_card
+from playfilo.tui.diffs import diff_heading
+from playfilo.tui.footer import tilde
+from playfilo.tui.paint import paint
+
+_CLIPBOARDS = (["pbcopy"], ["wl-copy"], ["xclip", "-selection", "clipboard"], ["xsel", "--input", "--clipboard"])
+_MOST_DIFF_BYTES = 200_000
+
+
+async def export(app: App, name: str) -> None:
+    site, info = app.runtime.site, app.runtime.session.info
+    file = site.cwd / Path(name.strip("\"'") or f"playfilo-{info.id[:8]}.html").expanduser()
+    app.runtime.session.require_store()
+    if info.title is None:
+        raise PlayfiloError("Nothing has been said yet, so there is nothing to export.")
+    pieces: Iterable[str]
+    match file.suffix.lower():
+        case ".html":
+            from playfilo.web.offline import offline_page
+
+            pieces = [offline_page(site.store, info, site.config)]
+        case ".md":
+            pieces = formats.markdown(site.store, info)
+        case ".jsonl":
+            pieces = formats.jsonl(site.store, info)
+        case _:
+            raise UsageError("The file's name must end in .html, .md or .jsonl.")
+    if file.exists() and await app.window.ask(f"{tilde(file)} exists.", ["Keep it", "Replace it"]) != "Replace it":
+        return
+    data = well_formed("".join(pieces)).encode()
+    with open(file, "wb", opener=private_opener) as opened:
+        opened.write(data)
+    app.screen.say(f"Exported to {tilde(file)}")
+
+
+async def copy(app: App, _: str) -> None:
+    replies = (node.message for node in reversed(app.runtime.session.path))
+    if not (text := next((one.text for one in replies if isinstance(one, AssistantMessage) and one.text.strip()), "")):
+        raise PlayfiloError("There is no reply to copy yet.")
+    data = well_formed(text).encode()
+    if await asyncio.to_thread(_copy_with_a_program, data):
+        app.screen.say("Copied the last reply.")
+    else:
+        app.screen.output.write_raw(f"\x1b]52;c;{base64.b64encode(data).decode()}\x07")
+        app.screen.say("Sent the last reply to the terminal's clipboard (OSC 52).")
+
+
+async def diff(app: App, names: str) -> None:
+    if len(nodes := names.split() or [_first_with_files(app)]) > 2:
+        raise UsageError("/diff takes at most two nodes.")
+    found, width, room = await app.agent.diff(*nodes), app.screen.width, _MOST_DIFF_BYTES
+    for each in found:
+        app.screen.block(paint(diff_heading(each), width, Text("● ", "cyan")))
+        if len(each.patch) > room:
+            app.screen.write(paint(Text("Too long to show here: use `playfilo diff`.", "dim"), width, Text("  ")))
+        elif any(each.line_counts):
+            room -= len(each.patch)
+            app.screen.write(diff_card(each.patch.decode(errors="replace"), width).lines)
+    since = "" if names else " since this session's first prompt"
+    app.screen.say(f"{count(len(found), 'file') if found else 'No file'} changed{since}.")
+
+
+def _first_with_files(app: App) -> str:
+    marks = [mark.node for mark in snapshots.timeline(app.runtime.site.store, app.agent.session_id) if mark.snapshot]
+    if not (first := next(filter(None, reversed(marks)), None)):
+        raise PlayfiloError("This session has no snapshot of the files yet. One is taken with each prompt.")
+    return first
+
+
+def _copy_with_a_program(data: bytes) -> bool:
+    for command in _CLIPBOARDS:
+        if shutil.which(command[0]):
+            with suppress(OSError, subprocess.SubprocessError):  # Over SSH, they have no display to copy to.
+                quiet = subprocess.DEVNULL
+                return bool(subprocess.run(command, input=data, stdout=quiet, stderr=quiet, timeout=3, check=True))
+    return False
