@@ -1,9 +1,10 @@
 import pytest
 
-from playfilo.store.opening import memory_store
+from playfilo.config import load_config
+from playfilo.store.opening import open_store
 
 
 @pytest.fixture
-def store():
-    with memory_store() as opened:
+def store(any_store_url):
+    with open_store(load_config(), any_store_url, create=True) as opened:
         yield opened

@@ -1,14 +1,19 @@
 """The model cannot reach another project by any tool, unless the user allows it."""
 
-import json
 from types import SimpleNamespace
 
 import pytest
 
 from playfilo import open_history
+from playfilo.config import load_config
+from playfilo.formats.read import read_source
+from playfilo.memory.ingest import ingest
+from playfilo.memory.search import search
+from playfilo.memory.view import shell_view
+from playfilo.store.opening import open_store
 from tests.support.fake_server import Reply, call
-from tests.support.graphs import jump, pi_file, reply, tobe, user
-from tests.support.running import agent_on, configure, playfilo
+from tests.support.graphs import jump, pi_file, reply, sql, tobe, user
+from tests.support.running import agent_on, configure
 
 SECRET = "zanzibar"
 SETTING = 'scope = "all"'
@@ -41,8 +46,10 @@ async def world(server, project, tmp_path):
         pi_file(project / "b.jsonl", twice, "b"),
         pi_file(project / "c.jsonl", [user("ours too"), *twice[1:]], "c"),
     ]
-    playfilo("import", *files)
-    hidden = json.loads(playfilo("search", SECRET, "--scope", "all", "--limit", 99, "--json").stdout)
+    with open_store(load_config()) as store:
+        for path in files:
+            ingest(store, read_source(path, pytest.fail))
+        hidden = search(shell_view(store, str(project)), SECRET, scope="all", limit=99)
     assert len(hidden) == 12
     return SimpleNamespace(ours=ours, middle=middle, file=file, hidden=hidden, theirs=theirs)
 
@@ -54,7 +61,7 @@ async def results(server, agent, calls):
 
 
 def names_of(world):
-    ids = [hit["node"] for hit in world.hidden]
+    ids = [hit.node.id for hit in world.hidden]
     return [*ids, *(node_id[:12] for node_id in ids), "their-label", "pi:far"]
 
 
@@ -91,8 +98,25 @@ async def test_looking_around_shows_nothing_of_theirs(server, world):
     assert "names several nodes" in seen
     assert "our answer about the wombat" in seen
     assert SECRET not in seen
-    assert not [hit for hit in world.hidden if hit["node"][:12] in seen or hit["session"] in seen]
+    assert not [hit for hit in world.hidden if hit.node.id[:12] in seen or hit.session in seen]
     assert "Nothing was found" in nothing
+
+
+async def test_what_the_first_playfilo_wrote_under_their_node_does_not_open_their_path(server, world, home):
+    insert = "INSERT INTO nodes (id, parent_id, role, parts_list, timestamp) VALUES (?, ?, 'user', '[]', 1)"
+    under_theirs, deeper, under_ours = "a" * 64, "b" * 64, "c" * 64
+    for row in ((under_theirs, world.hidden[0].node.id), (deeper, under_theirs), (under_ours, world.ours)):
+        sql(home, insert, *row)
+    calls = [
+        call("recall", hash=under_ours),
+        call("recall", hash=deeper),
+        call("life", focus_hash=deeper),
+        tobe(deeper),
+    ]
+    async with agent_on(server, session=world.file) as agent:
+        allowed, *refused = await results(server, agent, calls)
+    assert "our answer about the wombat" in allowed
+    assert all(SETTING in text and SECRET not in text for text in refused)
 
 
 async def test_the_setting_opens_every_way(server, world, home):

@@ -55,7 +55,7 @@ def resolve(view: View, name: str) -> Node:
     """The node that a hash, a hash prefix, `pi:<entry id>`, a label or `HEAD` names."""
     name = name.strip()
     matches = _matches(view, name) or _matches(view, name.strip("[]"))
-    found = view.reachable(matches)
+    found = [node_id for node_id in view.reachable(matches) if _is_past_reachable(view, node_id)]
     if len(found) == 1:
         return graph.node(view.store, found[0])
     if found:
@@ -93,6 +93,17 @@ def resolve_target(view: View, name: str) -> Node:
         way_out = f" The nearest valid node is {short(nearest)}." if nearest else ""
         raise PlayfiloError(f"Node {short(node.id)} has tool calls that are not answered there.{way_out}")
     return node
+
+
+def _is_past_reachable(view: View, node_id: str) -> bool:
+    """The first Playfilo records no project, and writes under the head that moved last, whichever project's that is."""
+    sql = """SELECT p.id FROM pf_nodes p WHERE p.line = ? AND p.depth BETWEEN ? AND ? AND EXISTS (
+        SELECT 1 FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session
+        WHERE e.node = p.seq AND e.copied = 0 AND s.project IS NOT NULL) ORDER BY p.depth DESC LIMIT 1"""
+    for span in graph.spans(view.store, graph.place(view.store, node_id)) if view.confined else ():
+        if last_with_project := view.store.value(sql, *span):
+            return bool(view.reachable([last_with_project]))
+    return True
 
 
 def _matches(view: View, name: str) -> list[str]:
