@@ -74,7 +74,8 @@ class Fingerprints:
 
 def cover(text: AnyStr, spans: Iterable[tuple[int, int]], mask: AnyStr) -> AnyStr:
     """The text with one mask for each span, or for each run of spans that overlap."""
-    kept, done = [], 0
+    kept: list[AnyStr] = []
+    done = 0
     for start, end in sorted(spans):
         if start >= done:
             kept.append(text[done:start])

@@ -21,7 +21,10 @@ def pages(store: Store, columns: str, table: str) -> Iterator[list[Row]]:
 
 
 def blob_pages(store: Store) -> Iterator[list[Blob]]:
-    return ([Blob._make(row) for row in rows] for rows in pages(store, "hash, type, content", "blobs"))
+    # As bytes, or one flipped bit that is no UTF-8 would fail the whole page.
+    content = "CAST(content AS BLOB)" if store.dialect == "sqlite" else "convert_to(content, 'UTF8')"
+    for rows in pages(store, f"hash, type, {content}", "blobs"):
+        yield [Blob(blob_id, kind, str(data, errors="replace")) for blob_id, kind, data in rows]
 
 
 def rehash(blob: Blob) -> str | None:

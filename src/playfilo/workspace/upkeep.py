@@ -50,7 +50,9 @@ def discard(config: Config, damaged: Collection[str]) -> None:
             _sweep(vault)
 
 
-def collect(config: Config, live: Collection[str], store: str = "", grace_seconds: float = 3600) -> Collected:
+def collect(
+    config: Config, live: Collection[str], store: str = "", grace_seconds: float = 3600, at_once: Collection[str] = ()
+) -> Collected:
     """Free the snapshots that this store no longer needs. Young ones stay: a session may be about to record them."""
     before, kept, removed = size(config), 0, 0
     for vault in _each_locked(config):
@@ -59,7 +61,8 @@ def collect(config: Config, live: Collection[str], store: str = "", grace_second
         with suppress(FileNotFoundError, ValueError):
             in_use.update(json.loads(vault.journal.read_bytes()).values())
         ids, too_young = vault.ids(), time.time() - grace_seconds
-        needed = [name for name in ids if name in live or vault.ref(name).stat().st_mtime > too_young]
+        young = {name for name in ids if name not in at_once and vault.ref(name).stat().st_mtime > too_young}
+        needed = [name for name in ids if name in live or name in young]
         vault.write(f"claims/{claims.name}", "".join(f"{name}\n" for name in needed).encode())
         unused = set(ids).difference(needed, in_use)
         for snapshot_id in unused:

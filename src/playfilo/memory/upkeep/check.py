@@ -1,18 +1,21 @@
 """Finding what is wrong with a store. Nothing here writes."""
 
+import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from playfilo.config import Config
+from playfilo.errors import PlayfiloError
 from playfilo.history.nodes import short
 from playfilo.store import graph, sessions, snapshots
 from playfilo.store.base import Store, StoreError
+from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import NODE_COLUMNS
 from playfilo.store.integrity import blob_pages, damaged_blobs, is_sound_node, pages
 from playfilo.workspace import upkeep as vaults
 
-Kind = Literal["database", "blob", "node", "session", "ref", "action", "index", "snapshot"]
+Kind = Literal["database", "blob", "node", "session", "ref", "action", "index", "snapshot", "unchecked"]
 
 
 @dataclass(frozen=True)
@@ -23,27 +26,31 @@ class Problem:
     text: str
 
 
-def _lost(column: str) -> str:
-    return f"{column} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM nodes lost WHERE lost.id = {column})"
+def lost(column: str) -> str:
+    """SQL for whether a column names a node that the store lacks."""
+    return f"{column} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM nodes there WHERE there.id = {column})"
 
+
+LOOSE_ENTRY = """NOT EXISTS (SELECT 1 FROM pf_nodes p LEFT JOIN nodes n ON n.id = p.id
+    WHERE p.seq = e.node AND (e.links IS NOT NULL OR COALESCE(n.external_id, e.entry_id) = e.entry_id))"""
 
 # Each query gives the id of what is wrong, and then whatever else its sentence needs.
 _LINKS: tuple[tuple[Kind, str, str], ...] = (
     (
         "node",
         "node {0:.12} is missing: it is the parent of {1:.12}",
-        f"SELECT n.parent_id, n.id FROM nodes n WHERE {_lost('n.parent_id')}",
+        f"SELECT n.parent_id, n.id FROM nodes n WHERE {lost('n.parent_id')}",
     ),
     (
         "node",
         "node {0:.12} is missing",
-        f"""SELECT p.id FROM pf_nodes p WHERE {_lost("p.id")}
+        f"""SELECT p.id FROM pf_nodes p WHERE {lost("p.id")}
         AND NOT EXISTS (SELECT 1 FROM nodes child WHERE child.parent_id = p.id)""",
     ),
     (
         "session",
         "session {0} has its head at node {1:.12}, which is missing",
-        f"SELECT s.id, s.head FROM pf_sessions s WHERE {_lost('s.head')}",
+        f"SELECT s.id, s.head FROM pf_sessions s WHERE {lost('s.head')}",
     ),
     (
         "session",
@@ -53,9 +60,15 @@ _LINKS: tuple[tuple[Kind, str, str], ...] = (
     ),
     (
         "session",
-        "session {0} has an entry without a node: {1}",
-        """SELECT s.id, e.entry_id FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session
-        WHERE NOT EXISTS (SELECT 1 FROM pf_nodes p WHERE p.seq = e.node)""",
+        "session {0} has an entry without its node: {1}",
+        f"SELECT s.id, e.entry_id FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session WHERE {LOOSE_ENTRY}",
+    ),
+    (
+        "session",
+        "session {0} has no entry for node {1:.12}, which is on its path",
+        """SELECT s.id, up.id FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session
+        JOIN pf_nodes p ON p.seq = e.node JOIN nodes n ON n.id = p.id JOIN pf_nodes up ON up.id = n.parent_id
+        WHERE NOT EXISTS (SELECT 1 FROM pf_entries o WHERE o.node = up.seq AND o.session = e.session)""",
     ),
     (
         "session",
@@ -66,12 +79,12 @@ _LINKS: tuple[tuple[Kind, str, str], ...] = (
     (
         "ref",
         "{0} points to node {1:.12}, which is missing",
-        f"SELECT r.name, r.node_id FROM refs r WHERE {_lost('r.node_id')}",
+        f"SELECT r.name, r.node_id FROM refs r WHERE {lost('r.node_id')}",
     ),
     (
         "action",
         "row {0} of the action log names a node that is missing",
-        f"SELECT a.id FROM action_log a WHERE {_lost('a.from_node')} OR {_lost('a.to_node')}",
+        f"SELECT a.id FROM action_log a WHERE {lost('a.from_node')} OR {lost('a.to_node')}",
     ),
     (
         "index",
@@ -99,27 +112,38 @@ _LINKS: tuple[tuple[Kind, str, str], ...] = (
 
 def check(config: Config, store: Store) -> Iterator[Problem]:
     """Nothing, if the store is whole. What cannot be read is a problem too, and does not stop the other checks."""
+    yield from check_file(store)
     parts = {
-        "database": check_file(store),
         "blobs": _check_blobs(store),
         "nodes": _check_nodes(store),
         "links": _check_links(store),
+        "search index": _check_words(store),
         "sessions": _check_sessions(store),
         "snapshots": _check_snapshots(config, store),
     }
     for name, problems in parts.items():
         try:
             yield from problems
-        except StoreError as error:
-            yield Problem("database", name, f"the {name} cannot be checked: {error.__cause__ or error}")
+        except (PlayfiloError, ValueError, TypeError, OverflowError) as error:  # A damaged row can hold anything.
+            yield Problem("unchecked", name, f"the {name} cannot be checked: {error.__cause__ or error}")
 
 
 def check_file(store: Store) -> Iterator[Problem]:
-    if store.dialect == "sqlite":
+    if store.dialect != "sqlite":
+        return
+    try:
         findings = [line for (text,) in store.query("PRAGMA integrity_check(10)") for line in text.splitlines()]
-        for finding in findings:
-            if finding != "ok" and not finding.startswith("***"):
-                yield Problem("database", store.location, f"the database file is damaged: {finding}")
+    except StoreError as error:
+        if not is_corruption(error):
+            raise
+        findings = [str(error.__cause__)]
+    for finding in findings:
+        if finding != "ok" and not finding.startswith("***"):
+            yield Problem("database", store.location, f"the database file is damaged: {finding}")
+
+
+def is_corruption(error: StoreError) -> bool:
+    return getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _check_blobs(store: Store) -> Iterator[Problem]:
@@ -131,7 +155,7 @@ def _check_blobs(store: Store) -> Iterator[Problem]:
 def _check_nodes(store: Store) -> Iterator[Problem]:
     # A system prompt or a tool set may be absent: a session file names them, but does not hold them.
     for rows in pages(store, NODE_COLUMNS, "nodes n"):
-        users = {}
+        users: dict[str, str] = {}
         for row in rows:
             if is_sound_node(row):
                 users |= dict.fromkeys(graph.part_ids(row[3]), row[0])
@@ -147,6 +171,14 @@ def _check_links(store: Store) -> Iterator[Problem]:
     for kind, sentence, sql in _LINKS:
         for row in store.query(sql):
             yield Problem(kind, str(row[0]), sentence.format(*map(str, row)))
+
+
+def _check_words(store: Store) -> Iterator[Problem]:
+    if not fulltext.is_sound(store):
+        with store.transaction():  # Another writer may have moved it during the first look.
+            sound = fulltext.is_sound(store)
+        if not sound:
+            yield Problem("index", "search", "the search index does not match the nodes")
 
 
 def _check_sessions(store: Store) -> Iterator[Problem]:
