@@ -26,3 +26,15 @@ $(BIN)/python:
 .venv/dev-ready: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ .venv/run-ready
+
+bench: .venv/dev-ready .tools/baselines/bin/tau
+	bash .ci/install-pi
+	$(BIN)/python -m bench $(ONLY)
+
+torture: .venv/dev-ready
+	$(BIN)/python -m tests.torture
+
+# What the benchmarks compare with. tau needs Python 3.12.
+.tools/baselines/bin/tau:
+	micromamba create -y -q -p "$(CURDIR)/.tools/baselines" -c conda-forge python=3.12 pip
+	.tools/baselines/bin/python -m pip install -q tau-ai langgraph langgraph-checkpoint-sqlite
