@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from playfilo.errors import PlayfiloError
     from playfilo.history.messages import AssistantMessage, Image, Text, ToolResultMessage, UserMessage
     from playfilo.history.nodes import Node
+    from playfilo.hosts.mcp.extension import mcp_tools
 
 __version__ = "0.1.0"
 
@@ -36,6 +37,7 @@ __all__ = [
     "UserMessage",
     "events",
     "hooks",
+    "mcp_tools",
     "open_agent",
     "open_history",
 ]
@@ -53,6 +55,7 @@ _HOMES = {
     "errors": ["PlayfiloError"],
     "history.messages": ["AssistantMessage", "Image", "Text", "ToolResultMessage", "UserMessage"],
     "history.nodes": ["Node"],
+    "hosts.mcp.extension": ["mcp_tools"],
 }
 
 if not TYPE_CHECKING:

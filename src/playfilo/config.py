@@ -41,7 +41,7 @@ class Config:
 
     def _checked(self, name: str, kind: Any, value: Any) -> Any:
         try:
-            return _convert(value, kind, name)
+            return convert(value, kind, name)
         except _Invalid as error:
             raise PlayfiloError(f"{self.file}: {error}") from None
 
@@ -82,13 +82,14 @@ def _refuse_unknown(table: Mapping[str, Any], known: Collection[str], prefix: st
             raise _Invalid(f"unknown setting {prefix}{key} ({hint})")
 
 
-def _convert(value: Any, kind: Any, name: str) -> Any:
+def convert(value: Any, kind: Any, name: str) -> Any:
+    """The value as `kind`, or a `ValueError` that names the setting."""
     # Pydantic would do this, but importing it costs more than a whole `playfilo life`.
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind is Any:
         return value
     if origin in (types.UnionType, typing.Union):
-        return _convert(value, arguments[0], name)
+        return convert(value, arguments[0], name)
     if origin is Literal:
         if str(value).lower() not in arguments:
             raise _Invalid(f"{name} must be one of {', '.join(arguments)}, not {value!r}")
@@ -96,7 +97,7 @@ def _convert(value: Any, kind: Any, name: str) -> Any:
     if origin is tuple:
         if not isinstance(value, list):
             raise _Invalid(f"{name} must be a list")
-        return tuple(_convert(item, arguments[0], name) for item in value)
+        return tuple(convert(item, arguments[0], name) for item in value)
     if kind in _KINDS:
         allowed = (int, float) if kind is float else (kind,)
         if type(value) not in allowed or (kind is not str and not value >= 0):
@@ -105,10 +106,10 @@ def _convert(value: Any, kind: Any, name: str) -> Any:
     if not isinstance(value, dict):
         raise _Invalid(f"{name} must be a table, written [{name}]")
     if not (isinstance(kind, type) and is_dataclass(kind)):
-        return {key: _convert(item, arguments[1], f"{name}.{key}") for key, item in value.items()}
+        return {key: convert(item, arguments[1], f"{name}.{key}") for key, item in value.items()}
     hints = typing.get_type_hints(kind)
     _refuse_unknown(value, hints, f"{name}.")
     for field in fields(kind):
         if field.name not in value and field.default is MISSING and field.default_factory is MISSING:
             raise _Invalid(f"{name}.{field.name} is missing")
-    return kind(**{key: _convert(item, hints[key], f"{name}.{key}") for key, item in value.items()})
+    return kind(**{key: convert(item, hints[key], f"{name}.{key}") for key, item in value.items()})

@@ -24,7 +24,7 @@ _MODULES = {
     "google-generative-ai": "gemini",
 }
 # These libraries import themselves in circles, which two threads can enter from different ends.
-_IMPORTING = threading.Lock()
+IMPORTING = threading.Lock()
 
 
 class RemoteModel:
@@ -77,6 +77,6 @@ def preload(info: ModelInfo) -> None:
 
 
 def _client_class(api: str) -> "type[Client]":
-    with _IMPORTING:
+    with IMPORTING:
         client_class: type[Client] = importlib.import_module(f"playfilo.llm.wire.{_MODULES[api]}").CLIENT
     return client_class
