@@ -72,7 +72,7 @@ def run(
 
         if words:
             raise UsageError("--mode rpc takes its prompts on stdin, not as arguments.")
-        return run_until_signalled(serve_rpc(opener))
+        return run_until_signalled(serve_rpc(opener, _offline_page))
     text, images = _prompt(words)
     if interactive:
         from playfilo.tui import run_app
@@ -87,13 +87,21 @@ async def _run_once(opener: Any, text: str, images: tuple[Image, ...], *, as_jso
     from playfilo.cli.printing import ask_on_terminal, print_answer
     from playfilo.cli.progress import Progress
 
-    async with opener(on_event=Progress(verbose=sys.stderr.isatty() and not as_json), ask=ask_on_terminal) as agent:
-        if as_json:
-            from playfilo.hosts.rpc import stream_json
+    opener = partial(opener, on_event=Progress(verbose=sys.stderr.isatty() and not as_json), ask=ask_on_terminal)
+    if as_json:
+        from playfilo.hosts.rpc import stream_json
 
-            await stream_json(agent, text, images)
-        else:
+        if (await stream_json(opener, text, images)).stop_reason == "aborted":
+            raise click.Abort
+    else:
+        async with opener() as agent:
             await print_answer(agent, text, images)
+
+
+def _offline_page(*arguments: Any) -> str:
+    from playfilo.web.offline import offline_page
+
+    return offline_page(*arguments)
 
 
 def _agent_options(
