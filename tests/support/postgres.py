@@ -80,7 +80,10 @@ def postgres():
 
 @pytest.fixture
 def postgres_url(postgres):
-    return postgres.new_database()
+    """An empty schema, which is much quicker to make than a database."""
+    name = f"store_{uuid.uuid4().hex[:8]}"
+    execute(postgres.url("postgres"), f"CREATE SCHEMA {name}")
+    return f"{postgres.url('postgres')}?options=-csearch_path%3D{name}"
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

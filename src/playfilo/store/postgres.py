@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
+from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -37,7 +38,9 @@ class PostgresStore(Store):
     def __init__(self, url: str, settings: StoreSettings) -> None:
         self._options = _parse(url)
         user, host, port, name = (self._options.get(key, "") for key in ("user", "host", "port", "dbname"))
-        super().__init__(f"postgresql://{f'{user}@' * bool(user)}{host}{f':{port}' * bool(port)}/{name}", settings)
+        address = f"postgresql://{f'{user}@' * bool(user)}{host}{f':{port}' * bool(port)}/{name}"
+        extra = self._options.get("options")  # It may choose the schema, and so the store.
+        super().__init__(f"{address}?options={quote(extra)}" if extra else address, settings)
         self.secrets = (url, self._options["password"]) if self._options.get("password") else ()
         self._connection: psycopg.Connection[Row] | None = None
         self._in_transaction = False
