@@ -80,7 +80,8 @@ def cover(text: AnyStr, spans: Iterable[tuple[int, int]], mask: AnyStr) -> AnySt
         if start >= done:
             kept.append(text[done:start])
         done = max(done, end)
-    return mask.join([*kept, text[done:]])
+    kept.append(text[done:])
+    return mask.join(kept)
 
 
 def _checksum(data: bytes) -> int:

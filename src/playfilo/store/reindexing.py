@@ -3,7 +3,6 @@
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import index_label
-from playfilo.store.fulltext import index as fulltext
 from playfilo.store.index import index_actions
 from playfilo.store.integrity import pages
 
@@ -29,10 +28,8 @@ def rebuild_paths(store: Store) -> None:
     index_actions(store)
 
 
-def rebuild_names(store: Store) -> None:
-    """Inside a transaction: the labels, the words that search finds, and which files an import may pass over."""
-    fulltext.rebuild(store)
-    store.query("DELETE FROM pf_imports")
+def rebuild_labels(store: Store) -> None:
+    """Inside a transaction."""
     store.query("DELETE FROM pf_labels")
     sql = """SELECT DISTINCT s.seq, s.id FROM pf_nodes p JOIN pf_entries e ON e.node = p.seq
         JOIN pf_sessions s ON s.seq = e.session WHERE p.kind = 'label'"""

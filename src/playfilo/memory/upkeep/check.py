@@ -158,7 +158,7 @@ def _check_nodes(store: Store) -> Iterator[Problem]:
         users: dict[str, str] = {}
         for row in rows:
             if is_sound_node(row):
-                users |= dict.fromkeys(graph.part_ids(row[3]), row[0])
+                users |= dict.fromkeys(graph.part_ids(row[3]), str(row[0]))
             else:
                 yield Problem("node", row[0], f"node {short(row[0])} does not match its hash")
         for (present,) in store.query_among("SELECT hash FROM blobs WHERE hash IN ({})", list(users)):

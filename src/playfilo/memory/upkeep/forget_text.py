@@ -106,7 +106,7 @@ def _files_with(config: Config, store: Store, secret: Secret) -> Iterator[Path]:
 def _pieces(file: Path, secret: Secret) -> Iterator[tuple[bytes, bytes]]:
     """A file's lines if they are JSON, else all of it at once: as they are, and masked."""
     with file.open("rb") as stream:
-        is_json = stream.peek(4).removeprefix(b"\xef\xbb\xbf").startswith((b"{", b'"')) and file.suffix != ".log"
+        is_json = bool({".jsonl", ".bak", ".partial"} & set(file.suffixes)) or home.session_in(file) is not None
         for data in stream if is_json else [stream.read()]:
             text = data.decode(errors="surrogateescape")
             if secret.may_be_in(text):

@@ -17,6 +17,7 @@ from playfilo.memory.upkeep.restoring import restore_rows
 from playfilo.store import forgotten, reindexing, sessions, snapshots, space
 from playfilo.store.base import Store, StoreError
 from playfilo.store.dropping import reset_ref
+from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import MissingNode
 from playfilo.store.sessions import OURS
 from playfilo.store.sqlite import SqliteStore
@@ -41,7 +42,8 @@ def repair(config: Config, store: Store, problems: Sequence[Problem], tell: Repo
         reindexing.rebuild_paths(store)
         store.query(f"DELETE FROM pf_entries AS e WHERE {LOOSE_ENTRY}")
         store.query("DELETE FROM pf_entries WHERE session NOT IN (SELECT seq FROM pf_sessions)")
-        reindexing.rebuild_names(store)
+        store.query("DELETE FROM pf_imports")  # The next import reads every file again.
+        fulltext.rebuild(store)
     tell("Rebuilt the indexes.")
     for source in _sources(config, store, tell):
         if source.origin == OURS or source.header["id"] in ids.get("session", ()):
@@ -121,8 +123,9 @@ def _order_as_in_file(store: Store, source: Source) -> None:
 
 
 def _mend_pointers(store: Store, tell: Report) -> None:
-    """Whatever still points at a node that is lost."""
+    """Labels, and whatever still points at a node that is lost."""
     with store.transaction():
+        reindexing.rebuild_labels(store)
         last_entry = """SELECT p.id FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node JOIN nodes n ON n.id = p.id
             WHERE e.session = s.seq {} ORDER BY e.seq DESC LIMIT 1"""
         sql = f"""SELECT s.id, ({last_entry.format("")}) FROM pf_sessions s

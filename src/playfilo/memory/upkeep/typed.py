@@ -1,14 +1,12 @@
-"""The terminal app's history of what was typed, as prompt_toolkit writes it: a `# time` line, then `+` lines."""
+"""The terminal app's history of what was typed: one JSON string a line."""
 
-import re
+import json
 from collections.abc import Collection
 from pathlib import Path
 
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.nodes import Node
 from playfilo.memory.upkeep import home
-
-_ENTRY = re.compile(r"(?m)\n?^# .*\n((?:\+.*\n)+)")
 
 
 def text_of(node: Node) -> str | None:
@@ -19,11 +17,15 @@ def text_of(node: Node) -> str | None:
 
 
 def remove(folder: Path, texts: Collection[str]) -> None:
-    def keep(entry: re.Match[str]) -> str:
-        typed = entry[1][1:].replace("\n+", "\n").strip()
-        return "" if typed in texts or typed.lstrip("! ") in texts else entry[0]
-
     for file in list(home.files_below(folder / "history")):
-        old = file.read_bytes().decode(errors="surrogateescape")
-        if (new := _ENTRY.sub(keep, old)) != old:
-            home.replace_content(file, [new.encode(errors="surrogateescape")])
+        lines = file.read_bytes().splitlines(keepends=True)
+        if (kept := [line for line in lines if not _is_among(line, texts)]) != lines:
+            home.replace_content(file, kept)
+
+
+def _is_among(line: bytes, texts: Collection[str]) -> bool:
+    try:
+        typed = str(json.loads(line)).strip()
+    except (ValueError, RecursionError):
+        return False
+    return typed in texts or typed.lstrip("! ") in texts
