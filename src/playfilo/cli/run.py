@@ -44,6 +44,7 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @click.option("--system-prompt", metavar="TEXT|FILE", help="In place of ours.")
 @click.option("--append-system-prompt", metavar="TEXT|FILE", multiple=True)
 @click.option("-e", "--extension", "extensions", metavar="FILE", multiple=True, help="Load a Python extension.")
+@click.option("--allow-project-mcp", is_flag=True, help="Start the servers in the project's .mcp.json without asking.")
 @click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Stop a prompt after N requests.")
 @click.option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop a prompt at this cost.")
 @click.option("--list-models", is_flag=False, flag_value="", metavar="[TEXT]", help="List models, and exit.")
@@ -63,8 +64,8 @@ def run(
     from playfilo.api.agents import open_agent
     from playfilo.cli.printing import run_until_signalled
 
-    opener = partial(open_agent, **_agent_options(**options))
     interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
+    opener = partial(open_agent, **_agent_options(is_attended=interactive or mode == "rpc", **options))
     if pick and not interactive:
         raise UsageError("-r needs the terminal app. Use -c, or --session with an id from `playfilo sessions`.")
     if mode == "rpc":
@@ -106,6 +107,9 @@ def _offline_page(*arguments: Any) -> str:
 
 def _agent_options(
     *,
+    is_attended: bool,
+    allow_project_mcp: bool,
+    extensions: tuple[str, ...],
     no_session: bool,
     provider: str | None,
     model: str | None,
@@ -116,13 +120,24 @@ def _agent_options(
 ) -> dict[str, Any]:
     if no_session and (same["continue_latest"] or same["from_node"]):
         raise UsageError("--no-session has no store, so it cannot go with -c or --from.")
+    names = None if tools is None else tools.replace(",", " ").split()
     return same | {
+        "extensions": [*extensions, *_mcp_extension(names, allow_project_mcp, is_attended)],
         "model": f"{provider}/{model or ''}" if provider else model,  # Pi's clients pass the two apart.
         "persist": not no_session,
-        "tools": None if tools is None else tools.replace(",", " ").split(),
+        "tools": names,
         "system_prompt": system_prompt and _text_or_file(system_prompt),
         "append_system_prompt": "\n\n".join(map(_text_or_file, append_system_prompt)),
     }
+
+
+def _mcp_extension(tools: list[str] | None, allow_project: bool, is_attended: bool) -> list[Any]:
+    """--tools chooses among the tools that are there when the agent opens, so it must wait for the servers."""
+    from playfilo.hosts.mcp.extension import mcp_tools
+
+    if tools is not None and not any(name.lower().startswith("mcp__") for name in tools):
+        return []
+    return [partial(mcp_tools, allow_project=allow_project, background=is_attended and tools is None)]
 
 
 def _text_or_file(value: str) -> str:
