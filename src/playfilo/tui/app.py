@@ -10,7 +10,7 @@ from playfilo.agent import events
 from playfilo.agent.agent import Agent
 from playfilo.agent.dispatch import describe_failure
 from playfilo.agent.undo import Undo
-from playfilo.history.messages import Image, ToolCall, UserMessage
+from playfilo.history.messages import Image, Text, ToolCall, UserMessage
 from playfilo.history.text import one_line
 from playfilo.tools.user_shell import run_user_shell
 from playfilo.tui.diffs import file_names
@@ -38,12 +38,12 @@ class App:
         self.quitting = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._work: set[asyncio.Task[None]] = set()
-        self._images: list[Image] = []
-        """Those of a message that was handed back. They go with the next one."""
         agent.subscribe(self.footer)
+        agent.subscribe(self._notice_run)
 
     async def send(self, text: str, images: Sequence[Image] = (), *, follow_up: bool = False) -> None:
-        images, self._images = [*self._images, *images], []
+        text, kept = self.editor.as_message(text)
+        images = [*kept, *images]
         if self.agent.is_running:
             (self.agent.follow_up if follow_up else self.agent.steer)(text, images)
         else:
@@ -79,9 +79,7 @@ class App:
         await _cancel(self._tasks)
 
     def hand_back(self, messages: Iterable[UserMessage]) -> None:
-        messages = list(messages)
-        self._images += [part for message in messages for part in message.content if isinstance(part, Image)]
-        self.editor.give_back(message.text for message in messages)
+        self.editor.give_back(map(self.editor.as_text, messages))
 
     def arrive(self, headline: str, messages: int) -> None:
         """Show where the head has moved to, with the last few messages there."""
@@ -115,6 +113,16 @@ class App:
         finally:
             self.screen.invalidate()
 
+    def _notice_run(self, event: events.Event) -> None:
+        """One that an extension began can be seen and stopped like any other."""
+
+        async def until_idle() -> None:
+            while self.agent.is_running:
+                await asyncio.sleep(_TICK)
+
+        if isinstance(event, events.AgentStart) and not self._work:
+            self.spawn(self.work(until_idle()))
+
     async def _prompt(self, text: str, images: Sequence[Image]) -> None:
         seen: set[type] = set()
         unsubscribe = self.agent.subscribe(lambda event: seen.add(type(event)))
@@ -123,8 +131,7 @@ class App:
         except Exception:
             self.hand_back(self.runtime.queues.take_all())
             if events.AgentStart not in seen:  # There is no model, or a hook said no.
-                self._images += images
-                self.editor.give_back([text])
+                self.hand_back([UserMessage((Text(text), *images))])
             raise
         finally:
             unsubscribe()
@@ -136,8 +143,7 @@ class App:
     async def _send_queued(self) -> None:
         """Messages that came too late for the run, or during a compaction."""
         if not self.agent.is_running and (waiting := self.runtime.queues.take_next()):
-            images = [part for message in waiting for part in message.content if isinstance(part, Image)]
-            await self.work(self._prompt("\n\n".join(message.text for message in waiting), images))
+            await self.send("\n\n".join(map(self.editor.as_text, waiting)))
 
     async def _shell(self, command: str, *, in_context: bool) -> None:
         call = ToolCall("", "!", {"command": command})

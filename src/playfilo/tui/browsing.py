@@ -78,8 +78,10 @@ def search_picker(runtime: Runtime, screen: Screen, query: str) -> Picker[Hit]:
         return lambda typed: search(runtime.view(), typed, limit=_HITS, scope=scope) if typed else []
 
     def row(hit: Hit) -> Row:
-        snippet = plain(one_line(hit.snippet, 300))
-        snippet.highlight_words(picker.buffer.text.split(), "yellow", case_sensitive=False)
+        words, text = re.findall(r"\w+", picker.buffer.text.lower()), one_line(hit.snippet, 400)
+        first = min((at for word in words if (at := text.lower().find(word)) >= 0), default=0)
+        snippet = plain(f"…{text[first - screen.width // 5 :]}" if first > screen.width // 3 else text)
+        snippet.highlight_words(words, "yellow", case_sensitive=False)
         elsewhere = "" if hit.session == runtime.session.info.id else "other session · "
         return _speaker(hit.node) + snippet, Text(elsewhere + age(hit.node.timestamp), "dim")
 

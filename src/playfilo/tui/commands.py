@@ -40,12 +40,16 @@ class Command(NamedTuple):
     arguments: str = ""
 
 
-async def submit(app: App, text: str, images: Sequence[Image] = (), *, follow_up: bool = False) -> None:
+async def submit(
+    app: App, text: str, images: Sequence[Image] = (), *, follow_up: bool = False, literal: bool = False
+) -> None:
     app.editor.remember([text])
     save_prompt(app.runtime.site, text)
     match = _COMMAND.fullmatch(text)
     name = _ALIASES.get(match[1].lower(), match[1].lower()) if match else ""
-    if text.startswith("!"):
+    if literal:
+        await app.send(text, images, follow_up=follow_up)
+    elif text.startswith("!"):
         await app.shell(text)
     elif match and name in COMMANDS:
         await COMMANDS[name].run(app, match[2] or "")

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from playfilo.errors import PlayfiloError
 from playfilo.history.jsontext import well_formed
+from playfilo.history.messages import Image, UserMessage
 from playfilo.history.text import count, one_line
 from playfilo.tui.completion import (
     Suggestion,
@@ -29,6 +30,7 @@ from playfilo.tui.screen import Screen
 _PASTE_LINES, _PASTE_LENGTH = 10, 1000
 _EDITABLE_LENGTH = 5000
 _PLACEHOLDER = re.compile(r"\[paste #\d+: [\d,]+ \w+\]")
+_IMAGE = re.compile(r" ?\[image #(\d{1,6})\]")
 _LAST_WORD = re.compile(r"(?:\A|\s)(\S*)\Z")
 _MENU_ROWS = 6
 
@@ -42,6 +44,7 @@ class Editor:
         self._commands = commands
         self._chosen = 0
         self._pastes: dict[str, str] = {}
+        self._images: dict[str, Image] = {}
         self._files: asyncio.Task[list[str]] | None = None
         self._past: list[str] = []
         self._steps_back = 0
@@ -50,6 +53,11 @@ class Editor:
     @property
     def text(self) -> str:
         return _PLACEHOLDER.sub(lambda match: self._pastes.get(match[0], match[0]), self.buffer.text)
+
+    @property
+    def begins_folded(self) -> bool:
+        """A ! or / that the user cannot see must not make a command of it."""
+        return bool(_PLACEHOLDER.match(self.buffer.text.lstrip("\n")))
 
     def take(self) -> str:
         text = self.text
@@ -61,6 +69,18 @@ class Editor:
         """Before whatever has been typed since."""
         if folded := [self._foldable(text) for text in texts]:
             self._set("\n\n".join(filter(None, [*folded, self.buffer.text])))
+
+    def as_text(self, message: UserMessage) -> str:
+        """With a placeholder for each image, which the user can keep or delete."""
+        text = message.text
+        for image in (part for part in message.content if isinstance(part, Image)):
+            self._images[number := str(len(self._images) + 1)] = image
+            text += f" [image #{number}]"
+        return text
+
+    def as_message(self, text: str) -> tuple[str, list[Image]]:
+        images = [self._images[number] for number in _IMAGE.findall(text) if number in self._images]
+        return _IMAGE.sub(lambda match: "" if match[1] in self._images else match[0], text), images
 
     def paste(self, text: str) -> None:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

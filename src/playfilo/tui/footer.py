@@ -45,7 +45,7 @@ class Footer:
         place = [tilde(runtime.site.cwd), runtime.session.info.name]
         if not runtime.site.persistent:
             place.append("not saved")
-        used = [Text(f"${usage.cost.total:.3f}")] if usage and usage.cost else []
+        used = [Text(f"${usage.cost.total:.{2 if usage.cost.total >= 1 else 3}f}")] if usage and usage.cost else []
         if usage:
             used.append(Text(f"↑{compact_number(usage.tokens - usage.output)} ↓{compact_number(usage.output)}"))
         waiting = len(runtime.queues.steering) + len(runtime.queues.follow_ups)

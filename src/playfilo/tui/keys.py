@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from prompt_toolkit.filters import Condition
@@ -51,8 +52,10 @@ def key_bindings(
         if editor.buffer.document.char_before_cursor == "\\":
             editor.buffer.delete_before_cursor()
             editor.buffer.insert_text("\n")
-        elif (text := editor.take()).strip():
-            post(lambda app: commands.submit(app, text.strip("\n").rstrip(), follow_up=follow_up))
+            return
+        literal = editor.begins_folded
+        if text := editor.take().lstrip("\n").rstrip():
+            post(lambda app: commands.submit(app, text, follow_up=follow_up, literal=literal))
 
     @on("escape")
     def _escape() -> None:
@@ -117,5 +120,5 @@ def key_bindings(
         "end": lambda picker: picker.move(_FAR),
     }
     for key, action in in_picker.items():
-        on(key, when=~editing)(lambda action=action: window.picker and action(window.picker))  # type: ignore[misc]
+        on(key, when=~editing)(partial(window.tell_picker, action))
     return keys

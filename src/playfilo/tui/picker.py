@@ -96,7 +96,8 @@ class Picker(Generic[T]):
         except PlayfiloError as error:
             lines = paint(plain(str(error), "red"), width, Text("  "))
         if not items and (self._problem or self.buffer.text):
-            lines = paint(plain(self._problem or "Nothing matches.", "dim"), width, Text("  "))
+            other = f" Tab tries {self._views[1][0]}." if len(self._views) > 1 else ""
+            lines = paint(plain(self._problem or f"Nothing matches.{other}", "dim"), width, Text("  "))
         return [*lines, rule(width, "cyan"), self._hints(width)]
 
     def _line(self, index: int, width: int) -> Line:

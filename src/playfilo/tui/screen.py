@@ -34,7 +34,9 @@ class Terminal(Vt100_Output):
                 columns, rows = os.get_terminal_size(descriptor)
             return Size(rows or 24, columns or 80)
 
-        return cls(sys.stdout, size, os.environ.get("TERM"), ColorDepth.from_env(), enable_cpr=False)
+        # Not sys.stdout itself: what a hang-up left in its buffer would change the exit code.
+        stream = io.TextIOWrapper(io.BufferedWriter(io.FileIO(descriptor, "w", closefd=False)), sys.stdout.encoding)
+        return cls(stream, size, os.environ.get("TERM"), ColorDepth.from_env(), enable_cpr=False)
 
     @contextmanager
     def frame(self) -> Iterator[None]:

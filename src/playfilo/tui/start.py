@@ -62,7 +62,13 @@ class Launch:
             if not main.cancelling():
                 main.cancel()
 
-        screen.key_bindings = keys = key_bindings(screen, self._window, self._transcript, self.jobs.put_nowait)
+        def post(job: Job | None) -> None:
+            if job or self.app:
+                self.jobs.put_nowait(job)
+            else:  # Quitting does not wait for a slow start.
+                end(job)
+
+        screen.key_bindings = keys = key_bindings(screen, self._window, self._transcript, post)
         # Ctrl-C is a signal only while another program has the terminal, and is then meant for that one.
         keys.add(Keys.SIGINT)(lambda event: None if screen.is_lent else end(event))
         title = Text.assemble(("playfilo", "bold magenta"), (f" {__version__}", "dim"))

@@ -50,7 +50,9 @@ async def undo(app: App, _: str) -> None:
     if undone := await app.undo.undo():
         prompt, move = undone
         app.arrive(f"Took back: {one_line(prompt.message.text if prompt.message else '', 50)}", 0)
-        app.screen.say(f"{_outcome(move)} /redo reverses this.")
+        app.screen.say(
+            f"{_outcome(move)} The prompt is back in the editor (ctrl+c clears it), and /redo reverses this."
+        )
         _offer_again(app, prompt)
 
 

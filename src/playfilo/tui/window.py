@@ -78,8 +78,13 @@ class LiveWindow:
             try:
                 return await picker.answer
             finally:
-                self.picker, self._input.buffer = None, self.editor.buffer
-                self._screen.invalidate()
+                self._close_picker()
+
+    def tell_picker(self, action: Callable[[Picker[Any]], None]) -> None:
+        if picker := self.picker:
+            action(picker)
+            if picker.answer.done():  # At once, or the keys typed next would go to it.
+                self._close_picker()
 
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
         """The question goes to the scrollback, where it can be of any length."""
@@ -95,6 +100,10 @@ class LiveWindow:
     def flash(self, hint: str, seconds: float) -> None:
         self._hint = hint, time.monotonic() + seconds
         asyncio.get_running_loop().call_later(seconds + 0.01, self._screen.invalidate)
+
+    def _close_picker(self) -> None:
+        self.picker, self._input.buffer = None, self.editor.buffer
+        self._screen.invalidate()
 
     def _note_typing(self, _: object) -> None:
         self._typed_at = time.monotonic()
@@ -134,7 +143,9 @@ class LiveWindow:
         width = self._screen.width
         if self.picker:
             return self.picker.body(width, self._screen.height - 5)
-        lines = self.editor.menu() or (self.footer.lines(width) if self.footer else [[], []])
+        lines = self.editor.menu() or (
+            self.footer.lines(width) if self.footer else [unwrapped(Text("Starting…", "dim")), []]
+        )
         if time.monotonic() < self._hint[1]:
             lines = [spread(Text(self._hint[0], "yellow"), Text(), width), *lines[1:]]
         return [rule(width, self._colour), *lines]
