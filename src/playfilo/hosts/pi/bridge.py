@@ -11,6 +11,7 @@ from playfilo.agent.runtime import Limits
 from playfilo.agent.site import Site
 from playfilo.agent.tool import Jump, ToolContext, ToolError
 from playfilo.config import load_config
+from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.masks import MASK
 from playfilo.history.messages import AssistantMessage
@@ -84,6 +85,7 @@ class Bridge:
         self.capture.log(REWIND, self.capture.node_id(left), trigger="human")
 
     async def on_prompt(self) -> None:
+        await self.on_turn_end()  # Pi may have cut the last one short.
         self._jumps = 0
         self._site.keys.update(keys_in_reach(self._site.config))  # The user may have logged in since.
         if self.capture.dormant:
@@ -93,7 +95,7 @@ class Bridge:
         """The model is being asked. If that is for a new message of the user's, it gets a snapshot."""
         head = self.capture.session.info.head
         line = next(reversed(self.capture.lines.values()), {})
-        if head != self._last_prompt and line.get("message", {}).get("role") == "user":
+        if head != self._last_prompt and role_of(line) == "user":
             self._last_prompt = head
             self._files.prompt_started(self.capture.loaded())
 
@@ -103,7 +105,7 @@ class Bridge:
             self._batch = AsyncExitStack()
             await self._batch.enter_async_context(self._files.batch(self.capture.session, writes=True))
         if name in ("write", "edit") and MASK in dumps(arguments) and not self._has_mask(str(arguments.get("path"))):
-            return f"Nothing was written: {MASK} stands for a secret that a jump hid from you. Read the secret's file."
+            return f"Nothing was written: {MASK} stands for a secret that a jump hid from you. Read it again."
         return None
 
     async def on_turn_end(self) -> None:

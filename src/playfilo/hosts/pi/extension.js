@@ -11,6 +11,8 @@ const SETUP = {};
 const PATIENCE = 20; // Seconds without a sign of life. A busy child sends one each second.
 const IDLE = 120; // An SDK host never says that it is done with a session, so an idle child is let go.
 const EXIT_WAIT_MS = 5000;
+// Pi has no event for a new entry, and `message_end` comes before it.
+const AFTER_AN_ENTRY = ["tool_execution_start", "session_compact", "session_before_switch", "agent_settled"];
 
 // One listener for all: a host may load this file once for each of many sessions.
 const children = (globalThis[Symbol.for("playfilo.children")] ??= (() => {
@@ -36,7 +38,7 @@ class Child {
       lines[0] = unread + lines[0];
       unread = lines.pop();
       this.quietFor = 0;
-      for (const line of lines) if (line.startsWith("{")) this.receive(JSON.parse(line));
+      for (const line of lines) this.receive(line).catch(() => {}); // Python's start-up files may print, too.
     });
     stderr.setEncoding("utf8").on("data", (text) => (complaint = (complaint + text).slice(-300)));
     stdin.on("error", () => {}); // `close` tells why.
@@ -72,7 +74,8 @@ class Child {
     });
   }
 
-  async receive(message) {
+  async receive(line) {
+    const message = JSON.parse(line);
     if (message.warning) this.warn(message.warning);
     if (message.favour) {
       const favour = async () => ({ result: (await this.favours[message.favour](message)) ?? null });
@@ -125,7 +128,7 @@ export default function (pi) {
   let pending; // The jump that `tobe` asked for, until its batch ends.
   let refused; // The last jump that could not be made after all.
   let history; // What the last jump arrived at.
-  let signal;
+  let signal; // Aborts a summary that the child asks for.
   const warned = new Set();
 
   function tell(text, level) {
@@ -153,7 +156,8 @@ export default function (pi) {
       const options = { maxTokens: Math.min(maxTokens, model.maxTokens), signal };
       if (registry.streamSimple) return registry.streamSimple(model, request, options).result();
       const { completeSimple } = await import("@mariozechner/pi-ai");
-      return completeSimple(model, request, { ...options, apiKey: await registry.getApiKeyForProvider(model.provider) });
+      const apiKey = await registry.getApiKeyForProvider(model.provider);
+      return completeSimple(model, request, { ...options, apiKey });
     },
   };
 
@@ -165,11 +169,12 @@ export default function (pi) {
       warn,
       onFailure(reason) {
         failed = true;
-        warn(`${reason} Pi goes on, and the graph will catch up. If this persists, run \`playfilo install pi\`.`, "child");
+        const wayOut = "If this persists, run `playfilo install pi`.";
+        warn(`${reason} Pi goes on, and the graph will catch up. ${wayOut}`, "child");
       },
       onTick({ calls, quietFor, sent }) {
         // Some entries, such as a shell command's or a new name, come with no event.
-        if (session.getLeafId() !== sent.leaf) relay("sync");
+        if (session.getLeafId() !== sent?.leaf) relay("sync");
         else if (!hasUI && !calls.size && quietFor > IDLE) child.close();
       },
     });
@@ -199,8 +204,7 @@ export default function (pi) {
   }
 
   function arrive({ previousSessionFile: previous, reason }) {
-    arrived = true;
-    failed = false;
+    [arrived, failed, pending] = [true, false, undefined];
     relay("arrive", { previous_file: previous && resolve(previous), reloaded: reason === "reload" });
   }
 
@@ -222,7 +226,9 @@ export default function (pi) {
   }
 
   function describeModel(settings) {
-    const promptLength = ctx.getSystemPrompt().length + JSON.stringify(pi.getAllTools()).length;
+    const active = new Set(pi.getActiveTools());
+    const tools = pi.getAllTools().filter(({ name }) => active.has(name));
+    const promptLength = JSON.stringify([ctx.getSystemPrompt(), tools]).length;
     return { window: ctx.model?.contextWindow, promptLength, settings };
   }
 
@@ -244,7 +250,8 @@ export default function (pi) {
 
   async function compact(jump, reason, { settings, instructions, abort } = {}) {
     signal = abort;
-    return need("compact", { carrier: jump.id, reason, instructions, model: describeModel(settings) }).catch((error) => {
+    const model = describeModel(settings);
+    return need("compact", { carrier: jump.id, reason, instructions, model }).catch((error) => {
       if (!abort?.aborted) tell(`The context could not be compacted. ${error.message}`, "warning");
     });
   }
@@ -281,13 +288,11 @@ export default function (pi) {
   }
 
   for (const name of ["session_start", "session_switch", "session_fork"]) on(name, arrive);
-  for (const name of ["turn_start", "tool_execution_start", "session_compact", "session_before_switch", "agent_settled"]) {
-    on(name, () => void relay("sync"));
-  }
+  for (const name of AFTER_AN_ENTRY) on(name, () => void relay("sync"));
   on("message_start", ({ message }) => void relay(message.role === "assistant" ? "request" : "sync"));
 
   on("before_agent_start", async ({ systemPrompt }) => {
-    failed = false;
+    [failed, pending] = [false, undefined];
     const ready = relay("prompt");
     if (session.getBranch().some((entry) => entry.message)) await ready; // It may have a session to take over.
     const seed = join(process.env.PLAYFILO_HOME?.replace(/^~/, homedir()) || join(homedir(), ".playfilo"), SETUP.seed);
@@ -340,7 +345,8 @@ export default function (pi) {
     if (!jump || outcome === "aborted" || failed) return undefined;
     const overflow = outcome === "error" && context.canContinue; // Pi has dropped the failed reply, to try again.
     const compaction = await compact(jump, overflow ? "overflow" : "threshold", { abort: ctx.signal });
-    if (compaction) return { entries: [...entries, { type: "compaction", ...compaction }], continue: overflow || undefined };
+    if (!compaction) return undefined;
+    return { entries: [...entries, { type: "compaction", ...compaction }], continue: overflow || undefined };
   });
 
   on("session_tree", ({ oldLeafId }) => {
