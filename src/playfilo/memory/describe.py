@@ -56,8 +56,9 @@ def call_summary(call: ToolCall, limit: int) -> str:
     """The tool's name and its most telling argument."""
     arguments = call.arguments
     telling = [arguments.get(key) for key in ("command", "path", "file_path", "query")]
-    first = next((value for value in (*telling, *arguments.values()) if isinstance(value, str)), "")
-    return one_line(f"{call.name} {first}", limit)
+    first = next((value for value in (*telling, *arguments.values()) if isinstance(value, str)), None)
+    others = (f"{key}={dumps(value)}" for key, value in arguments.items())
+    return one_line(f"{call.name} {' '.join(others) if first is None else first}", limit)
 
 
 def full_text(node: Node) -> str:

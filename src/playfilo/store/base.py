@@ -22,6 +22,10 @@ class NotAStore(StoreError):
     pass
 
 
+class OutcomeUnknown(StoreError):
+    """The connection was lost during a commit, which may have gone through."""
+
+
 @dataclass(frozen=True)
 class StoreSettings:
     url: str | None = None
