@@ -45,6 +45,13 @@ def test_failures_are_named_and_the_rest_is_imported(project):
         assert named in done.stderr
 
 
+def test_a_forgotten_session_stays_out_and_does_not_stop_the_rest(project):
+    playfilo("import", write(project / "a.jsonl", pi_session("gone")))
+    playfilo("forget", "--session", "gone", "--yes")
+    write(project / "b.jsonl", pi_session("kept", turns=["prune the roses"]))
+    assert playfilo("import", ".").stdout == "Imported 2 entries from 1 file. 1 file held a forgotten session.\n"
+
+
 def test_ctrl_c_keeps_what_is_done_and_the_next_run_does_the_rest(project):
     # The import cannot end before the signal: its warnings are more than the pipe holds.
     for number in range(60):

@@ -94,6 +94,7 @@ def _summary(tally: Counter[str]) -> str:
     notes = (
         ("unchanged", "file", "had nothing new"),
         ("skipped", "file", "held no conversation"),
+        ("forgotten", "file", "held a forgotten session"),
         ("failed", "file", "failed"),
         ("bad lines", "line", "could not be read"),
     )

@@ -13,6 +13,7 @@ from playfilo.formats.source import NoConversation, NotASession, Report
 from playfilo.history.entries import as_text
 from playfilo.memory.ingest import ingest
 from playfilo.store.base import Store
+from playfilo.store.forgotten import SessionForgotten
 
 MAX_NAMED_LINES = 20
 """Of one file's bad lines. The rest are counted."""
@@ -34,12 +35,12 @@ class Found:
 @dataclass(frozen=True)
 class Outcome:
     file: Found
-    state: Literal["imported", "unchanged", "skipped", "failed"]
+    state: Literal["imported", "unchanged", "skipped", "forgotten", "failed"]
     session: str | None = None
     added: int = 0
     bad_lines: int = 0
     problem: str | None = None
-    """Why the file was skipped or failed."""
+    """Why the file was not imported."""
 
 
 def find_files(path: Path) -> Iterator[Found]:
@@ -89,6 +90,8 @@ def _import_file(store: Store, file: Found, report: Report) -> Outcome:
 
     try:
         done = ingest(store, read_source(file.path, bad_line))
+    except SessionForgotten as error:
+        return Outcome(file, "forgotten", problem=f"{file.path}: {error}")
     except NotASession as error:
         harmless = isinstance(error, NoConversation) and not file.named
         return Outcome(file, "skipped" if harmless else "failed", bad_lines=bad_lines, problem=str(error))
