@@ -1,12 +1,20 @@
 import asyncio
 import json
 import os
+import sqlite3
+from contextlib import closing
+
+import pytest
 
 from playfilo.config import load_config
 from playfilo.history.blobs import make_blob
 from playfilo.memory.upkeep import collect
+from playfilo.store import space
+from playfilo.store.base import StoreError, StoreSettings
+from playfilo.store.sqlite import SqliteStore
 from playfilo.workspace.workspace import Workspace
 from tests.support.fake_server import Reply, call
+from tests.support.graphs import stored, user
 from tests.support.running import agent_on
 from tests.support.whole import problems
 
@@ -40,3 +48,14 @@ def test_it_frees_what_nothing_refers_to_and_nothing_else(store, home, project, 
 def test_a_new_user_gets_an_answer_and_no_home(home, run):
     assert "Freed 0 KB" in run("gc") and "0 nodes" in run("fsck")
     assert not home.exists()
+
+
+def test_a_reader_that_pins_old_pages_is_reported(tmp_path):
+    with SqliteStore(tmp_path / "s.db", StoreSettings(lock_wait=0)) as store:
+        stored(store, [user("hello")])
+        with closing(sqlite3.connect(store.file)) as reader:
+            reader.executescript("BEGIN; SELECT * FROM blobs")
+            with pytest.raises(StoreError, match="again"):
+                space.vacuum(store)
+        space.vacuum(store)
+        assert (tmp_path / "s.db-wal").stat().st_size == 0

@@ -72,12 +72,17 @@ def _ways_out(config: Config, url: str | None, error: StoreError) -> str:
     store = store_for(config, url)
     files = sum(file.suffix == ".jsonl" for file in home.files_below(config.home / "sessions"))
     older = [file for file in home.backups(store) if file.suffix == ".db" and "repair" not in file.name]
-    cause = "cannot be repaired in place" if isinstance(error, BeyondRepair) else f"is damaged ({error.__cause__})"
+    cause = (
+        "cannot be repaired in place"
+        if isinstance(error, BeyondRepair)
+        else f"is damaged or no store ({error.__cause__})"
+    )
+    option = f" --store {url}" if url else ""
     lines = [
         f"{store.location} {cause}, and was left as it is. To go on, quit every Playfilo, then:",
         f"  1. Move it aside, with {Path(store.location).name}-wal and -shm if they are there.",
         f"  2. If you have a sound copy, put that in its place.{f' There is one of {older[-1]}' if older else ''}",
-        f"  3. Run `playfilo fsck --repair`, which takes in the {count(files, 'session file')} that you have.",
+        f"  3. Run `playfilo fsck --repair{option}`, which takes in {count(files, 'session file')}.",
         "  4. Run `playfilo import` for other tools' sessions, and `playfilo forget` again for what you had it forget.",
     ]
     return "\n".join(lines)

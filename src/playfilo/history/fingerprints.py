@@ -7,7 +7,7 @@ and one place in 4,096 passes. Twelve bits of a checksum thin those out as much 
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import pbkdf2_hmac
 from typing import AnyStr, NamedTuple, Self
 from zlib import crc32
@@ -51,9 +51,8 @@ class Fingerprints:
         return any(self._spans(data))
 
     def mask(self, text: str) -> str:
-        if not self.known:
+        if not self.known or len(data := text.encode(errors="surrogatepass")) < self._shortest:
             return text
-        data = text.encode(errors="surrogatepass")
         spans = list(self._spans(data))
         return cover(data, spans, MASK.encode()).decode(errors="surrogatepass") if spans else text
 
@@ -61,6 +60,10 @@ class Fingerprints:
         """From here on a stream's text could begin a secret. Each line of a secret has a fingerprint of its own."""
         longest = max((fingerprint.size for fingerprint in self.known), default=0)
         return max(text.rfind("\n") + 1, len(text) - longest)
+
+    @cached_property
+    def _shortest(self) -> int:
+        return min(fingerprint.size for fingerprint in self.known)
 
     def _spans(self, data: bytes) -> Iterator[tuple[int, int]]:
         coarse = data.translate(_TWO_BITS)
