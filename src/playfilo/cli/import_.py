@@ -17,6 +17,7 @@ from playfilo.config import load_config
 from playfilo.formats.folders import usual_folders
 from playfilo.history.text import count
 from playfilo.memory.importing import Outcome, find_files, import_files
+from playfilo.store.base import BULK
 from playfilo.store.opening import open_store
 
 _TOOLS = {"pi": "Pi", "claude-code": "Claude Code", "codex": "Codex"}
@@ -49,6 +50,8 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
                 if last.problem and (last.state == "failed" or paths):
                     _above(bar, complain if last.state == "failed" else warn, last.problem)
                 bar.advance(bar.task_ids[0], last.file.size)
+            if tally["entries"] >= BULK:
+                opened.after_bulk_write()
     except KeyboardInterrupt:
         show(_summary(tally))
         tell("Interrupted. Run the same command again to import the rest.")

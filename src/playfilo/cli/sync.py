@@ -19,7 +19,7 @@ from playfilo.memory.finding import find_session, session_by_id
 from playfilo.memory.locks import lock_session
 from playfilo.memory.transfer import Refused
 from playfilo.store import forgotten, sessions
-from playfilo.store.base import Store
+from playfilo.store.base import BULK, Store
 from playfilo.store.opening import open_store
 from playfilo.store.sessions import SessionInfo
 from playfilo.workspace.project import project_of
@@ -105,6 +105,8 @@ def _send(source: Store, target: Store, chosen: list[SessionInfo], lock: sync.Lo
                 bar.update(max(end - bar.pos, 0))
         if everything:
             tally["nodes"] += sync.send_loose_nodes(source, target)
+        if tally["nodes"] >= BULK:
+            target.after_bulk_write()
     except KeyboardInterrupt:
         tell("Interrupted. Run the same command again to send the rest.")
         raise

@@ -11,6 +11,9 @@ from playfilo.history.jsontext import well_formed
 
 Row = tuple[Any, ...]
 
+BULK = 1000
+"""So many new nodes at once call for `after_bulk_write`."""
+
 _MAX_PARAMETERS = 900
 
 
@@ -78,6 +81,11 @@ class Store(ABC):
     def next_seq(self, table: str) -> int:
         """Only inside a transaction."""
         return int(self.value(f"SELECT COALESCE(MAX(seq), 0) + 1 FROM {table}"))
+
+    def after_bulk_write(self) -> None:
+        """Until PostgreSQL has looked at the new rows, it takes a common word for rare, and a search takes seconds."""
+        if self.dialect == "postgres":
+            self.query("ANALYZE pf_terms, pf_nodes, pf_entries, pf_sessions, nodes, blobs")
 
     def __enter__(self) -> Self:
         return self
