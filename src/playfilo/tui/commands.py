@@ -30,7 +30,7 @@ _KEYS = {
     "ctrl+g": "Write in $EDITOR",
     "ctrl+c": "Clear the editor; twice, quit",
     "@ or tab": "Complete a file's name",
-    "!command": "Run it, and show the model; with !! only yourself",
+    "!command": "Run it; !!command keeps it from the model",
 }
 
 

@@ -52,7 +52,10 @@ class Footer:
         queue = Text(f"{waiting} queued" * bool(waiting), "yellow")
         if runtime.chosen_model:
             info = runtime.chosen_model.info
-            model = plain(f"{one_line(info.name if width >= 90 else info.id, width // 2)} · {runtime.thinking}", "dim")
+            model = plain(
+                f"{one_line(info.name if len(info.name) <= width // 3 else info.id, width // 2)} · {runtime.thinking}",
+                "dim",
+            )
             used.insert(0, self._meter(width))
         else:
             model = Text("no model", "yellow")

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -12,11 +13,13 @@ from playfilo.history.text import printable
 from playfilo.tui.highlight import Highlighter
 from playfilo.tui.paint import Line, laid_out, paint, rule, unwrapped
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 _LONGEST_LINE = 2000
 _TABLE_ROWS = 40
 """A table's widths depend on all its rows, so a longer one is set in parts."""
 
-_INLINE = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike", "a": "underline"}
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}+(?!.*`)|~{3,})\s*([\w+#-]*)")
 _HEADING = re.compile(r" {0,3}(#{1,6}) +(.*)")
@@ -146,9 +149,16 @@ def _is_table(rows: list[str]) -> bool:
     return len(delimiters) == len(_cells(rows[0])) and all(map(_DELIMITER.fullmatch, delimiters))
 
 
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Not before the first frame.
+
+    return MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+
+
 def _inline(source: str) -> Text:
     text, opened = Text(), []
-    for token in _INLINE.parseInline(source)[0].children or ():
+    for token in _parser().parseInline(source)[0].children or ():
         if token.markup == "__":  # Far more often __init__.py than bold.
             text.append("__")
         elif token.nesting > 0:

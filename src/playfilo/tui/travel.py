@@ -19,7 +19,7 @@ from playfilo.workspace.snapshot import SnapshotError
 _RECAP = 4
 _BOTH, _CONVERSATION, _FILES = (
     "Go there, and restore the files",
-    "Go there, and keep the files as they are",
+    "Go there, and keep the files",
     "Stay, and only restore the files",
 )
 
