@@ -15,8 +15,8 @@ Clause = tuple[Word, ...]
 
 _SESSION = "(SELECT seq FROM pf_sessions WHERE id = ?)"
 _FORMS = {
-    "sqlite": ("pf_terms MATCH ?", '"{}"', " AND ", " OR "),
-    "postgres": ("pf_terms.terms @@ CAST(? AS TSQUERY)", "'{}'", " & ", " | "),
+    "sqlite": ("pf_terms MATCH '{}'", '"{}"', " AND ", " OR "),
+    "postgres": ("pf_terms.terms @@ TSQUERY '{}'", "{}", " & ", " | "),
 }
 
 
@@ -58,16 +58,18 @@ def matches(store: Store, every: Sequence[Clause], some: Sequence[Clause], withi
         tests += " AND pf_terms.rowid >= ? AND pf_terms.rowid < ?"
         parameters += [(first or 0) * SIZES, ((last or 0) + 1) * SIZES]
     sql = f"""SELECT p.seq, p.line, p.depth, p.kind, pf_terms.rowid - p.seq * {SIZES}
-        FROM pf_terms CROSS JOIN pf_nodes p WHERE {_FORMS[store.dialect][0]} AND p.seq = pf_terms.rowid / {SIZES}{tests}
-        ORDER BY pf_terms.rowid DESC LIMIT ?"""
-    return list(map(Match._make, store.query(sql, _expression(store, every, some), *parameters, limit)))
+        FROM pf_terms CROSS JOIN pf_nodes p WHERE {_condition(store, every, some)}
+        AND p.seq = pf_terms.rowid / {SIZES}{tests}
+        ORDER BY pf_terms.rowid DESC LIMIT {limit:d}"""
+    return list(map(Match._make, store.query(sql, *parameters)))
 
 
 def frequency(store: Store, clause: Clause, most: int) -> tuple[int, float]:
     """How many nodes meet a clause, counting the newest `most`, and what part of all nodes that suggests."""
     sql = f"""SELECT COUNT(*), MIN(rowid) / {SIZES}, (SELECT MAX(seq) FROM pf_nodes)
-        FROM (SELECT rowid FROM pf_terms WHERE {_FORMS[store.dialect][0]} ORDER BY rowid DESC LIMIT ?) newest"""
-    found, oldest, newest = store.query(sql, _expression(store, [clause], []), most)[0]
+        FROM (SELECT rowid FROM pf_terms WHERE {_condition(store, [clause], [])} ORDER BY rowid DESC
+        LIMIT {most:d}) newest"""
+    found, oldest, newest = store.query(sql)[0]
     return found, found and found / max(newest - oldest + 1 if found == most else newest or 0, found)
 
 
@@ -86,9 +88,12 @@ def nodes(store: Store, wanted: Sequence[Match]) -> dict[int, Node]:
     return {row[-1]: node for row, node in zip(rows, graph.load(store, rows), strict=True)}
 
 
-def _expression(store: Store, every: Sequence[Clause], some: Sequence[Clause]) -> str:
-    """Terms are made of letters and digits, so quotes around them are all that is needed."""
-    _, term, both, either = _FORMS[store.dialect]
+def _condition(store: Store, every: Sequence[Clause], some: Sequence[Clause]) -> str:
+    """Terms are only letters and digits, so they are safe in the text of a statement.
+
+    As parameters, they or the limit would make PostgreSQL settle on one plan for rare and common words, and read every row.
+    """
+    test, term, both, either = _FORMS[store.dialect]
 
     def word(wanted: Word) -> str:
         parts = both.join(map(term.format, wanted.parts))
@@ -97,4 +102,5 @@ def _expression(store: Store, every: Sequence[Clause], some: Sequence[Clause]) -
     def clause(wanted: Clause) -> str:
         return f"({both.join(map(word, wanted))})"
 
-    return both.join([*map(clause, every), *([f"({either.join(map(clause, some))})"] if some else [])])
+    alternatives = [f"({either.join(map(clause, some))})"] if some else []
+    return test.format(both.join([*map(clause, every), *alternatives]))
