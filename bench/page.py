@@ -10,14 +10,15 @@ from bench.harness import Row, median_seconds, messages
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
 from playfilo.history.entries import iso_time
+from playfilo.memory.export import markdown
 from playfilo.memory.ingest import ingest
-from playfilo.store import graph
+from playfilo.store import sessions
 from playfilo.store.opening import open_store
 from playfilo.store.sessions import SessionInfo
 from playfilo.web.offline import offline_page
 from tests.support.browser import chromium, serving
 
-LARGE, SMALL = 10_000, 100
+SIZES = (10_000, 1000, 100)
 
 _START = 1_750_000_000_000
 _STEP = """async () => {
@@ -33,38 +34,30 @@ _STEP = """async () => {
 def rows(scratch: Path) -> Iterator[Row]:
     config = load_config()
     with open_store(config, create=True) as store:
-        large, small = (ingest(store, read_source(_file(scratch, size), print)).session for size in (LARGE, SMALL))
-        node_ids = [node_id for (node_id,) in store.query("SELECT id FROM pf_nodes ORDER BY seq LIMIT ?", LARGE)]
-        reading = median_seconds(lambda: graph.nodes(store, node_ids), 3)
-        start = time.perf_counter()
-        html = offline_page(store, large, config)
-        exporting = time.perf_counter() - start
-    (export := scratch / "export.html").write_text(html, "utf-8")
+        large, medium, small = (ingest(store, read_source(_file(scratch, size), print)).session for size in SIZES)
+        reading = median_seconds(lambda: list(sessions.records(store, large.id)), 3)
+        exporting = median_seconds(lambda: offline_page(store, medium, config), 1)
+        as_markdown = median_seconds(lambda: list(markdown(store, medium)), 3)
 
     with chromium() as browser, serving(cwd=scratch) as address:
 
-        def visit(url: str) -> tuple[float, float]:
-            """Seconds until the graph and the transcript are there, and for a step to the parent node."""
+        def visit(session: SessionInfo) -> tuple[float, float, float]:
+            """Seconds until the graph and transcript are there, until the plot is, and for a step to the parent."""
             with browser.new_page(viewport={"width": 1440, "height": 900}) as page:
                 start = time.perf_counter()
-                page.goto(url)
+                page.goto(f"{address}#session={session.id}")
                 page.wait_for_function("() => document.querySelector('article[aria-current=true]')")
-                return time.perf_counter() - start, statistics.median(page.evaluate(_STEP) for _ in range(21))
+                usable = time.perf_counter() - start
+                page.wait_for_function("() => document.querySelector('#plot .edge')", timeout=0, polling=50)
+                return usable, time.perf_counter() - start, statistics.median(page.evaluate(_STEP) for _ in range(15))
 
-        def measure(session: SessionInfo) -> list[float]:
-            visits = [visit(f"{address}#session={session.id}") for _ in range(3)]
-            return [statistics.median(times) for times in zip(*visits, strict=True)]
+        visit(small)  # Warms up the server and the browser.
+        (open_small, _, step_small), (open_large, plotted, step_large) = visit(small), visit(large)
 
-        (open_small, step_small), (open_large, step_large) = measure(small), measure(large)
-        open_export, _ = visit(export.as_uri())
-
-    yield Row("Page: open a session of 10,000 nodes", open_large, open_small, "one of 100", 10)
-    yield Row("Page: step to another node among 10,000", step_large, step_small, "among 100", 10)
-    yield Row("Page: export 10,000 nodes as HTML", exporting, reading, "reading those nodes")
-    yield Row("Page: open that export", open_export, open_large, "the served page")
-    yield Row(
-        "Page: size of that export", export.stat().st_size, Path(str(large.file)).stat().st_size, "JSONL", unit="B"
-    )
+    yield Row("Page: open a session of 10,000 nodes", open_large, open_small, "one of 100", 4)
+    yield Row("Page: until its plot is drawn too", plotted, reading, "reading its nodes")
+    yield Row("Page: step to another node among 10,000", step_large, step_small, "among 100", 4)
+    yield Row("Page: export 1,000 nodes as HTML", exporting, as_markdown, "as Markdown")
 
 
 def _file(folder: Path, size: int) -> Path:

@@ -1,13 +1,18 @@
 """What the page is told about a session."""
 
+from playfilo.formats.read import read_source
 from playfilo.history.context import live_path
 from playfilo.history.tokens import context_tokens
+from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
+from playfilo.store.opening import open_store
 from playfilo.web.answers import Answers
+from playfilo.web.captions import caption
 from playfilo.web.entries import MAX_TEXT, changes_json, entry_json
 from playfilo.web.markup import MAX_HIGHLIGHTED, MAX_MARKDOWN, markdown_html
 from playfilo.web.offline import offline_page
 from playfilo.web.outline import outline
+from tests.support.postgres import PASSWORD
 from tests.support.stories import Stage, said
 
 
@@ -26,7 +31,8 @@ def test_sizes_are_those_that_the_agent_goes_by(stage):
     with stage.store() as store:
         for row in outline(store, session, relatives=False)["rows"]:
             before = 0 if row["parent"] is None else sizes[row["parent"]]
-            sizes.append(row.get("counted") or row.get("estimated") or before + row["adds"])
+            size = caption(store, graph.node(store, row["id"]))
+            sizes.append(size.get("counted") or size.get("estimated") or before + size["adds"])
             assert sizes[-1] == context_tokens(live_path(graph.ancestors(store, row["id"])))
     assert len(sizes) == len(entries) and sizes[1] == 957 > sizes[4]
 
@@ -48,7 +54,7 @@ def test_an_export_has_nothing_of_a_fork(stage):
 
     stage.play(["Private answer"], story, from_node=session.head)
     with stage.store() as store:
-        assert "Private question" in str(outline(store, session, relatives=True))
+        assert len(outline(store, session, relatives=True)["rows"]) >= 4
         html = offline_page(store, session, stage.config)
     assert "For all to see" in html and "Private" not in html
 
@@ -62,6 +68,22 @@ def test_the_command_enters_another_projects_folder_if_it_is_there(stage):
         assert answers.to("outline", {"session": "gone"})["program"] == "playfilo"
         quoted = f"'{stage.folder}/it'\"'\"'s $here'"
         assert answers.to("outline", {"session": "here"})["program"] == f"cd {quoted} && playfilo"
+
+
+def test_postgresql_gives_the_same_answers(stage, postgres_url):
+    entries = [said("user", "Which way?"), said("assistant", "Left."), said("assistant", "Right.") | {"parentId": "e0"}]
+    head = stage.load("both", entries).head
+    query = {"session": "both", "node": head, "nodes": head, "limit": "5", "query": "right"}
+    answered = []
+    for url in (None, postgres_url):
+        with open_store(stage.config, url, create=True) as store:
+            ingest(store, read_source(stage.folder / "both.jsonl", print))
+            answers = Answers(stage.config, url, str(stage.project), store)
+            questions = ("pulse", "sessions", "outline", "captions", "entries", "locate", "target", "changes", "search")
+            answered.append({question: answers.to(question, query) for question in questions})
+    programs = [each["outline"].pop("program") for each in answered]
+    assert answered[0] == answered[1] and answered[1]["search"][0]["node"] == head
+    assert "--store 'postgresql://" in programs[1] and PASSWORD not in programs[1]
 
 
 def test_missing_snapshots_are_a_message_and_do_not_stop_an_export(demo, tmp_path):

@@ -156,10 +156,11 @@ def test_it_follows_an_agent_from_before_there_is_a_store(page, stage):
         page.goto(address)
         expect(page.locator("#welcome")).to_be_visible()
         assert not stage.config.home.exists()
-        session = stage.play(["First answer"], first)
+        session = stage.play(["First answer" + "\n\nTaller than the window." * 60], first)
         expect(page.locator(CURRENT)).to_contain_text("First answer")
         stage.play(["Second answer"], second, session=session)
         expect(page.locator(CURRENT)).to_contain_text("Second answer")
+        expect(page.locator(CURRENT)).to_be_in_viewport()
 
         page.locator(".row", has_text="First question").click()
         stage.play(["Third answer"], rewind, session=session)

@@ -69,7 +69,10 @@ def test_the_page_writes_nothing(address, demo):
     with closing(sqlite3.connect(demo.config.home / "playfilo.db")) as database:
         before = database.execute("PRAGMA data_version").fetchone()
         session, head = database.execute("SELECT id, head FROM pf_sessions").fetchone()
-        about_head = [f"{question}?node={head}&nodes={head}" for question in ("entries", "locate", "target", "changes")]
+        about_head = [
+            f"{question}?node={head}&nodes={head}"
+            for question in ("captions", "entries", "locate", "target", "changes")
+        ]
         for question in ("pulse", "sessions?limit=9", f"outline?session={session}", "search?query=cent", *about_head):
             assert fetch(address, address.path + question)[0] == 200
             assert fetch(address, address.path + question, "POST")[0] == 405

@@ -10,7 +10,7 @@ from typing import Any
 from playfilo.config import Config
 from playfilo.errors import UsageError
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.nodes import short
+from playfilo.history.nodes import Node, short
 from playfilo.history.text import printable
 from playfilo.memory.describe import speaker
 from playfilo.memory.search import Scope, search
@@ -20,13 +20,14 @@ from playfilo.store.base import Store, sql_text
 from playfilo.store.index import catch_up
 from playfilo.store.opening import open_store
 from playfilo.web import listing
+from playfilo.web.captions import caption
 from playfilo.web.entries import changes_json, entry_json
 from playfilo.web.outline import outline
 
 Query = Mapping[str, str]
 
 MAX_HITS = 50
-MAX_ENTRIES = 200
+MAX_NODES = 500
 
 _PULSE = """SELECT (SELECT MAX(seq) FROM pf_nodes), (SELECT MAX(seq) FROM pf_entries), (SELECT MAX(id) FROM action_log),
     (SELECT MAX(seq) FROM pf_snapshots), (SELECT COUNT(*) FROM pf_sessions)"""
@@ -46,6 +47,7 @@ class Answers:
             "pulse": self._pulse,
             "sessions": self._sessions,
             "outline": self._outline,
+            "captions": self._captions,
             "entries": self._entries,
             "locate": self._locate,
             "target": self._target,
@@ -75,9 +77,11 @@ class Answers:
         elsewhere = session.cwd if session.project != self.project else None
         return drawn | {"program": self._program(elsewhere)}
 
+    def _captions(self, query: Query) -> JsonObject:
+        return {node.id: caption(self.store, node) for node in self._nodes(query)}
+
     def _entries(self, query: Query) -> JsonObject:
-        node_ids = sql_text(query.get("nodes", "")).split(",")[:MAX_ENTRIES]
-        return {node.id: entry_json(node) for node in graph.nodes(self.store, node_ids)}
+        return {node.id: entry_json(node) for node in self._nodes(query)}
 
     def _locate(self, query: Query) -> JsonObject:
         node = resolve(self._view(), query.get("node", ""))
@@ -98,6 +102,9 @@ class Answers:
             | {"speaker": printable(speaker(hit.node)), "snippet": printable(hit.snippet)}
             for hit in hits
         ]
+
+    def _nodes(self, query: Query) -> list[Node]:
+        return graph.nodes(self.store, sql_text(query.get("nodes", "")).split(",")[:MAX_NODES])
 
     def _view(self) -> View:
         return shell_view(self.store, self.project)

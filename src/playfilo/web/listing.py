@@ -52,7 +52,7 @@ def title_of(session: SessionInfo) -> str:
 
 def session_json(session: SessionInfo) -> JsonObject:
     fields = {"id": session.id, "title": title_of(session), "origin": session.origin, "updated": session.updated}
-    return fields | {"folder": printable(session.cwd or "")}
+    return fields | {"folder": printable(session.cwd or ""), "fork": session.start is not None}
 
 
 def _tree(store: Store, root: Place) -> SessionInfo:

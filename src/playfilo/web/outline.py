@@ -1,35 +1,30 @@
-"""A session's graph as the page draws it: a short row for each node. Nodes are referred to by their row's number."""
+"""The shape of a session's graph, from the indexes alone, so that it is quick at any size.
 
-import re
-from collections.abc import Iterator, Sequence
+Each node has a row, and is referred to by its row's number.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from playfilo.history.context import live_path
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.messages import AssistantMessage, ToolResultMessage
-from playfilo.history.nodes import Node
-from playfilo.history.notes import is_note
 from playfilo.history.text import one_line, printable
-from playfilo.history.tokens import context_tokens, message_tokens
-from playfilo.history.totals import usage_of
-from playfilo.memory.describe import is_shown, preview, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.actions import INCARNATE, REWIND
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
-from playfilo.web.listing import session_json, title_of
+from playfilo.web.listing import session_json
 
-_PAGE = 500
-_PREVIEW_LENGTH = 100
-_RULE = re.compile(r"([-=_*~─])\1{3,}")
-_MEMBERS = "SELECT p.seq, p.id, n.parent_id, p.line FROM pf_nodes p JOIN nodes n ON n.id = p.id"
+_TAG_LENGTH = 100
+_KINDS = {"user": "prompt", "assistant": "reply", "toolResult": "result", "compaction": "compaction"}
+_MEMBERS = "SELECT p.seq, p.id, n.parent_id, p.kind, n.timestamp FROM pf_nodes p JOIN nodes n ON n.id = p.id"
 
 
 class Member(NamedTuple):
     seq: int
     id: str
     parent_id: str | None
-    line: int
+    kind: str
+    time: int
 
 
 def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int = 0, last: str = "") -> JsonObject:
@@ -45,7 +40,7 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
     steps = _steps(entries) or list(number)
     return session_json(session) | {
         "start": start,
-        "rows": [_row(store, node, number) for node in in_pages(store, list(number)[start:])],
+        "rows": [_row(member, number) for member in members[start:]],
         "head": number.get(session.head or ""),
         "steps": [number[node_id] for node_id in steps if node_id in number],
         "moves": _moves(store, number),
@@ -53,11 +48,6 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
         "labels": [[number[node_id], printable(label)] for node_id, label in labels.items() if node_id in number],
         "others": _other_heads(store, session, number) if relatives else [],
     }
-
-
-def in_pages(store: Store, node_ids: Sequence[str]) -> Iterator[Node]:
-    for start in range(0, len(node_ids), _PAGE):
-        yield from graph.nodes(store, node_ids[start : start + _PAGE])
 
 
 def _entries(store: Store, session_id: str) -> list[tuple[str, int]]:
@@ -92,43 +82,9 @@ def _joined_lines(store: Store, lines: set[int]) -> set[int]:
     return found
 
 
-def _row(store: Store, node: Node, number: dict[str, int]) -> JsonObject:
-    row: JsonObject = {"id": node.id, "parent": number.get(node.parent_id or ""), "time": node.timestamp}
-    row |= {
-        "kind": _kind(node),
-        "speaker": printable(speaker(node)),
-        "preview": _preview(node),
-    }
-    if (usage := usage_of(node)) and usage.cost:
-        row["cost"] = usage.cost.total
-    return row | _size(store, node)
-
-
-def _preview(node: Node) -> str:
-    return printable(one_line(_RULE.sub(r"\1\1\1", preview(node, 2 * _PREVIEW_LENGTH)), _PREVIEW_LENGTH))
-
-
-def _kind(node: Node) -> str:
-    match node.message:
-        case AssistantMessage(failed=True) | ToolResultMessage(is_error=True):
-            return "error"
-        case AssistantMessage():
-            return "reply"
-        case ToolResultMessage():
-            return "result"
-    if node.kind == "user":
-        return "note" if is_note(node) else "prompt"
-    return "compaction" if node.kind == "compaction" else "other" if is_shown(node, "default") else "internal"
-
-
-def _size(store: Store, node: Node) -> JsonObject:
-    """The context at a node: as the provider `counted` it, `estimated` afresh, or what it `adds` to its parent's."""
-    message = node.message
-    if node.kind == "compaction":
-        return {"estimated": context_tokens(live_path(graph.ancestors(store, node.id)))}
-    if isinstance(message, AssistantMessage) and message.usage and not message.failed:
-        return {"counted": message.usage.tokens}
-    return {"adds": message_tokens(message) if message else 0}
+def _row(member: Member, number: dict[str, int]) -> JsonObject:
+    kind = _KINDS.get(member.kind, "other")
+    return {"id": member.id, "parent": number.get(member.parent_id or ""), "time": member.time, "kind": kind}
 
 
 def _moves(store: Store, number: dict[str, int]) -> list[JsonObject]:
@@ -155,11 +111,12 @@ def _changed(store: Store, members: Sequence[Member]) -> list[int]:
     return changed
 
 
-def _other_heads(store: Store, session: SessionInfo, number: dict[str, int]) -> list[JsonObject]:
+def _other_heads(store: Store, session: SessionInfo, number: dict[str, int]) -> list[tuple[int, str]]:
     heads = store.query("SELECT id, head FROM pf_sessions WHERE id <> ?", session.id)
     others = (sessions.get(store, other_id) for other_id, head in heads if head in number)
+    # Not the title: a fork has the same one.
     return [
-        {"head": number[other.head], "title": one_line(title_of(other), 40)}
+        (number[other.head], printable(one_line(other.name or f"session {other.id}", _TAG_LENGTH)))
         for other in others
         if other and other.head in number
     ]

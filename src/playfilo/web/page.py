@@ -12,7 +12,7 @@ from playfilo.history.jsontext import JsonObject, dumps
 _STYLES = ("theme", "frame", "graph", "transcript")
 # Each imports only from those before it. They become one script, so their top-level names must all differ.
 _MODULES = (
-    *("dom", "words", "source", "route", "tree", "layout", "graph", "plot"),
+    *("dom", "words", "source", "route", "captions", "tree", "layout", "graph", "plot"),
     *("parts", "transcript", "inspector", "sidebar", "keys", "main"),
 )
 _IMPORT = re.compile(r"(?m)^import .*\n")

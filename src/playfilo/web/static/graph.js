@@ -54,7 +54,7 @@ export function createGraph(onSelect) {
         title: `${short(node.id)} · ${moment(node.time)}`,
         onclick: () => onSelect(node),
       },
-      el("span.speaker", {}, node.move?.kind === "rewind" ? "rewind" : node.speaker),
+      el("span.speaker", {}, node.speaker),
       el("span.preview", {}, node.preview),
       node.tags.map(({ kind, text }) => el(`span.tag.${kind}`, { title: text }, text)),
       node.changed && el("span.tag.files", { title: "Files changed here" }, "±"),
@@ -79,14 +79,15 @@ export function createGraph(onSelect) {
   new ResizeObserver(() => layout && pane.clientHeight && reveal()).observe(pane);
 
   return {
-    /** Unless the user `moved`, the graph scrolls only if the end was in sight. */
+    /** Unless the user `moved`, the graph scrolls only if the node selected before was in sight. */
     show(newTree, node, moved) {
-      const atEnd = pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 2 * ROW;
+      const offset = layout?.rowOf.get(selected).index * ROW - pane.scrollTop;
+      const wasInSight = offset >= 0 && offset < pane.clientHeight;
       const isAnother = node.id !== selected?.id;
       if (newTree.id !== tree?.id) opened.clear();
       [tree, selected] = [newTree, node];
       arrange();
-      if (moved || (atEnd && isAnother)) reveal();
+      if (moved || (wasInSight && isAnother)) reveal();
     },
     /** The nearest node with a row of its own, above (-1) or below (1) the selected one. */
     neighbour(direction) {
@@ -108,7 +109,7 @@ function foldWords(fold) {
     if (name) tools.set(name, (tools.get(name) ?? 0) + 1);
   }
   const used = [...tools].sort((one, other) => other[1] - one[1]).map(([name, times]) => `${name} ×${times}`);
-  const words = prompts.length ? `${count(prompts.length, "prompt")}, from “${prompts[0].preview}”` : used.join(" · ");
+  const words = prompts.length ? `${count(prompts.length, "prompt")}: ${prompts[0].preview}` : used.join(" · ");
   return [el("span.pill", {}, count(fold.length, "node")), el("span.preview", {}, words)];
 }
 

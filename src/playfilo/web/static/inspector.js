@@ -12,12 +12,14 @@ const LINES_PER_FILE = 200;
 const NEARBY_CHANGES = 12;
 
 export function createInspector() {
-  let tree, selected, drawn;
+  let tree, selected, drawn, answer;
+  const askTarget = () => (answer ??= ask("target", { node: selected.id }));
+  const commandFor = (target) => (target ? `${tree.program} --from ${target}` : tree.program);
 
   const render = oneAtATime(async () => {
     const node = selected;
-    const target = await ask("target", { node: node.id });
-    byId("command").textContent = target ? `${tree.program} --from ${target}` : tree.program;
+    const target = await askTarget();
+    byId("command").textContent = commandFor(target);
     byId("command-label").textContent = target === short(node.id) ? "Continue here" : "Continue nearby";
     byId("command-label").title = target === short(node.id) ? "" : "A tool call is still unanswered at this node.";
     const state = `${node.id} ${tree.changed.length}`;
@@ -29,15 +31,15 @@ export function createInspector() {
   });
 
   byId("copy").onclick = async () => {
-    getSelection().selectAllChildren(byId("command"));
-    await navigator.clipboard.writeText(byId("command").textContent);
+    // Not the text on the screen, which just after a move is still that of the node before.
+    await navigator.clipboard.writeText(commandFor(await askTarget()));
     byId("copy").textContent = "Copied";
     setTimeout(() => (byId("copy").textContent = "Copy"), 1500);
   };
 
   return {
     show(newTree, node) {
-      [tree, selected] = [newTree, node];
+      [tree, selected, answer] = [newTree, node, undefined];
       render();
     },
   };

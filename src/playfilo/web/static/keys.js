@@ -11,7 +11,7 @@ export function listenForKeys(moves) {
   const actions = {
     ...moves,
     d: () => go({ tab: currentRoute().tab === "changes" ? "transcript" : "changes" }),
-    c: () => byId("copy").click(),
+    c: () => byId("session").hidden || byId("copy").click(),
     "/": () => openSidebar(true),
     "?": () => byId("help").showModal(),
   };

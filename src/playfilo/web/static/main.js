@@ -1,5 +1,6 @@
 // Shows what the address names, and shows it again whenever the store changes.
 
+import { readCaptions } from "./captions.js";
 import { byId, choice, notice, oneAtATime } from "./dom.js";
 import { createGraph } from "./graph.js";
 import { createInspector } from "./inspector.js";
@@ -27,25 +28,35 @@ function select(node, options) {
 }
 
 const update = oneAtATime(async () => {
-  const [route, address, stale] = [currentRoute(), location.hash, state.stale];
-  if (!stale && address === state.address) return;
-  const moved = address !== state.address;
-  Object.assign(state, { address, stale: false });
-  if (stale) await sidebar.load();
-  const before = state.tree?.id;
-  notice("");
-  const node = await open(route, stale).catch(async (error) => {
-    notice(error.message);
-    if (!state.tree) await loadTree(sidebar.newest());
-  });
-  const { tree } = state;
-  state.selected = node ?? tree?.head;
+  const [route, stale, moved] = [currentRoute(), state.stale, location.hash !== state.address];
+  const before = state.tree;
+  if (stale || moved) {
+    Object.assign(state, { address: location.hash, stale: false });
+    if (stale) await sidebar.load();
+    notice("");
+    const node = await open(route, stale).catch(async (error) => {
+      notice(error.message);
+      if (!state.tree) await loadTree(sidebar.newest());
+    });
+    state.selected = node ?? state.tree?.head;
+  } else if (state.tree?.complete !== false) {
+    return;
+  }
   byId("welcome").hidden = Boolean(state.selected);
+  if (state.selected && !state.tree.complete) await addCaptions();
   byId("session").hidden = !state.selected;
   if (!state.selected) return;
-  showFrame(tree, route);
-  for (const view of views) view.show(tree, state.selected, moved || tree.id !== before);
+  showFrame(state.tree, route);
+  for (const view of views) view.show(state.tree, state.selected, moved || state.tree.id !== before?.id);
+  if (!state.tree.complete) update();
 });
+
+async function addCaptions() {
+  const number = state.tree.nodes.indexOf(state.selected);
+  await readCaptions(state.tree.rows, number);
+  state.tree = growTree(state.tree.outline);
+  state.selected = state.tree.nodes[number];
+}
 
 /** Loads the session that a route means. Returns the route's node, if it has one. */
 async function open({ session, node }, stale) {
@@ -64,7 +75,8 @@ async function loadTree(session, stale) {
   const known = { known: previous?.rows.length ?? 0, last: previous?.rows.at(-1)?.id ?? "" };
   document.body.classList.toggle("loading", !previous);
   try {
-    state.tree = growTree(await ask("outline", { session, ...known }), previous);
+    const outline = await ask("outline", { session, ...known });
+    state.tree = growTree({ ...outline, rows: (previous?.rows.slice(0, outline.start) ?? []).concat(outline.rows) });
   } finally {
     document.body.classList.remove("loading");
   }
@@ -82,7 +94,7 @@ function showFrame(tree, route) {
   sidebar.mark(tree.id);
 }
 
-function factsOf({ nodes, steps, moves, folder }) {
+function factsOf({ nodes, steps, moves, folder, complete }) {
   const some = (list, noun, plural) => list.length && count(list.length, noun, plural);
   const tips = nodes.filter((node) => !node.children.length);
   const priced = steps.filter((node) => node.cost !== undefined);
@@ -94,7 +106,7 @@ function factsOf({ nodes, steps, moves, folder }) {
     some(moves.filter((move) => move.kind === "jump"), "jump"),
     some(moves.filter((move) => move.kind === "rewind"), "rewind"),
     some(nodes.filter((node) => node.kind === "compaction"), "compaction"),
-    cost > 0 && `${partly ? "at least " : ""}$${cost.toFixed(cost < 0.1 ? 3 : 2)}`,
+    complete && cost > 0 && `${partly ? "at least " : ""}$${cost.toFixed(cost < 0.1 ? 3 : 2)}`,
     folder,
   ];
 }

@@ -14,15 +14,19 @@ export function createPlot(onSelect) {
   let tree, selected, scale;
 
   function draw() {
-    if (!tree || !plot.clientWidth) return;
+    scale = undefined;
+    plot.replaceChildren();
+    byId("reading").textContent = "Reading…";
+    if (!tree?.complete || !plot.clientWidth) return;
     scale = scaleFor(tree.steps, plot.clientWidth, plot.clientHeight);
-    plot.replaceChildren(grid(tree.steps, scale), areas(tree.steps, scale), marks(tree, scale), cursor);
+    plot.append(grid(tree.steps, scale), areas(tree.steps, scale), marks(tree, scale), cursor);
     point(selected);
   }
 
   function point(node) {
+    if (!scale) return;
     byId("reading").textContent = `${tokensAt(node)} tokens at ${node.speaker}: ${node.preview}`;
-    const step = scale?.stepOf.get(node);
+    const step = scale.stepOf.get(node);
     cursor.classList.toggle("absent", step === undefined);
     if (step === undefined) return;
     cursor.setAttribute("transform", `translate(${scale.x(step + 0.5)})`);
@@ -30,7 +34,7 @@ export function createPlot(onSelect) {
     cursor.lastChild.setAttribute("cy", scale.y(node.tokens));
   }
 
-  const nodeAt = (event) => tree.steps[scale.stepAt(event.clientX - plot.getBoundingClientRect().left)];
+  const nodeAt = (event) => scale && tree.steps[scale.stepAt(event.clientX - plot.getBoundingClientRect().left)];
   plot.onpointermove = (event) => point(nodeAt(event));
   plot.onpointerleave = () => point(selected);
   plot.onclick = (event) => onSelect(nodeAt(event));
@@ -104,10 +108,11 @@ function marks(tree, { x, y, span, stepOf }) {
   const size = roomy ? 5 : 2.5;
   const moveMarks = moves.flatMap(({ kind, left, target, arrival }) => {
     const at = x(stepOf.get(arrival));
-    const mark = svg(`circle.mark.${kind}`, { cx: at, cy: y((left ?? arrival).tokens), r: size * 0.8 });
-    if (!roomy || !left || !stepOf.has(target)) return mark;
-    const [to, from] = [{ x: x(stepOf.get(target) + 0.5), y: y(target.tokens) - 3 }, y(left.tokens)];
-    const crest = Math.min(from, to.y) - 18;
+    const from = y((stepOf.has(left) ? left : arrival).tokens);
+    const mark = svg(`circle.mark.${kind}`, { cx: at, cy: from, r: size * 0.8 });
+    if (!roomy || !stepOf.has(left) || !stepOf.has(target)) return mark;
+    const to = { x: x(stepOf.get(target) + 0.5), y: y(target.tokens) - 3 };
+    const crest = Math.max(0, Math.min(from, to.y) - 18);
     const arc = `M${at} ${from}C${at} ${crest} ${to.x} ${crest} ${to.x} ${to.y - 6}`;
     return [svg(`path.arrow.${kind}`, { d: arc }), svg("path.arrowhead", { d: `M${to.x} ${to.y}l-4 -7h8z` }), mark];
   });
@@ -116,6 +121,7 @@ function marks(tree, { x, y, span, stepOf }) {
     return svg("path.mark.compaction", { d: `${top}l${size} ${size}l-${size} ${size}l-${size} -${size}z` });
   });
   const prompts = tree.steps.filter((node) => node.kind === "prompt");
-  const ticks = prompts.length * ROOM_PER_TICK < span ? prompts.map((node) => `M${x(stepOf.get(node) + 0.5)} ${y(0)}v-5`) : [];
+  const tick = (node) => `M${x(stepOf.get(node) + 0.5)} ${y(0)}v-5`;
+  const ticks = prompts.length * ROOM_PER_TICK < span ? prompts.map(tick) : [];
   return svg("g", {}, svg("path.prompts", { d: ticks.join("") }), moveMarks, compactionMarks);
 }

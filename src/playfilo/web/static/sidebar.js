@@ -48,7 +48,7 @@ export function createSidebar() {
   }
 
   function markCurrent() {
-    for (const item of list.querySelectorAll(".session")) item.setAttribute("aria-current", item.dataset.id === currentId);
+    for (const item of list.querySelectorAll(".session")) item.ariaCurrent = item.dataset.id === currentId;
   }
 
   const refresh = oneAtATime(async () => {
@@ -93,8 +93,8 @@ export function openSidebar(open) {
   if (open) byId("query").focus();
 }
 
-function sessionItem({ id, title, updated, origin, folder }, withFolder) {
-  const facts = [age(updated), origin !== "playfilo" && origin, withFolder && folder.split("/").at(-1)];
+function sessionItem({ id, title, updated, origin, folder, fork }, withFolder) {
+  const facts = [age(updated), fork && "fork", origin !== "playfilo" && origin, withFolder && folder.split("/").at(-1)];
   const attributes = { href: linkTo({ session: id }), "data-id": id };
   return el("a.session", attributes, el("span", {}, title), el("small", {}, facts.filter(Boolean).join(" · ")));
 }

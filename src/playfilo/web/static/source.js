@@ -20,6 +20,7 @@ async function askServer(question, query = {}) {
 const EMBEDDED = {
   sessions: () => [embedded.outline],
   outline: () => ({ ...embedded.outline, program: "playfilo" }),
+  captions: () => embedded.captions,
   entries: () => embedded.entries,
   target: ({ node }) => (node in embedded.targets ? embedded.targets[node] : short(node)),
   changes: ({ node }) => embedded.changes[node] ?? { files: [] },
@@ -37,7 +38,8 @@ function searchEmbedded(words) {
     if (!words.every((word) => lower.includes(word))) continue;
     const start = Math.max(0, lower.indexOf(words[0]) - 40);
     const snippet = (start ? "…" : "") + row.text.slice(start, start + 160);
-    if (hits.push({ node: row.id, time: row.time, speaker: row.speaker, snippet }) === EMBEDDED_HITS) break;
+    const { speaker } = embedded.captions[row.id];
+    if (hits.push({ node: row.id, time: row.time, speaker, snippet }) === EMBEDDED_HITS) break;
   }
   return hits;
 }

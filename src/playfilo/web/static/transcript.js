@@ -9,7 +9,6 @@ import { clock, count, moment, short, tokensAt } from "./words.js";
 
 const PAGE = 30;
 const MOST_SHOWN = 5 * PAGE;
-const NEAR_END = 80;
 
 export function createTranscript() {
   const pane = byId("transcript");
@@ -32,10 +31,11 @@ export function createTranscript() {
     const [shown, before, after] = [branch.slice(start, end), start, branch.length - end];
     const missing = shown.filter((node) => !articles.has(node.id)).map((node) => node.id);
     const entries = missing.length ? await ask("entries", { nodes: missing.join() }) : {};
-    const articleOf = (node) => articles.get(node.id) ?? article(tree, node, entries[node.id] ?? { parts: [] });
+    const articleOf = (node) => articles.get(node.id) ?? article(entries[node.id] ?? { parts: [] });
     const anchor = shown.map((node) => articles.get(node.id)).find(Boolean);
     const anchorTop = anchor?.offsetTop - pane.scrollTop;
     articles = new Map(shown.map((node) => [node.id, articleOf(node)]));
+    for (const node of shown) label(articles.get(node.id), tree, node);
     arrangeChildren(list, [...articles.values()]);
     Object.assign(earlier, { hidden: !before, textContent: count(before, "earlier node") });
     Object.assign(later, { hidden: !after, textContent: count(after, "later node") });
@@ -64,14 +64,14 @@ export function createTranscript() {
   }).observe(pane);
 
   return {
-    /** Unless the user `moved`, the transcript scrolls only if its end was in sight. */
+    /** Unless the user `moved`, the transcript scrolls only if the node selected before was in sight. */
     show(newTree, node, moved) {
-      const atEnd = later.hidden && pane.scrollTop + pane.clientHeight >= pane.scrollHeight - NEAR_END;
-      mustReveal ||= moved || (atEnd && node.id !== selected?.id);
+      const wasInSight = articles.get(selected?.id)?.offsetTop < pane.scrollTop + pane.clientHeight;
+      mustReveal ||= moved || (wasInSight && node.id !== selected?.id);
       if (newTree.id !== tree?.id) articles.clear();
       [tree, selected, branch] = [newTree, node, branchThrough(newTree, node)];
       const place = branch.indexOf(node);
-      if (mustReveal ? !articles.has(node.id) : start >= branch.length) {
+      if (mustReveal ? !(articles.has(node.id) && start <= place && place < end) : start >= branch.length) {
         [start, end] = [Math.max(0, place - PAGE), place + PAGE];
       } else if (later.hidden) {
         end = Math.min(Math.max(end, branch.length), start + MOST_SHOWN);
@@ -85,28 +85,35 @@ export function createTranscript() {
 /** Like `replaceChildren`, but those that stay are not touched, and so keep their focus and selected text. */
 function arrangeChildren(parent, children) {
   for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
-  children.forEach((child, index) => parent.children[index] === child || parent.insertBefore(child, parent.children[index]));
+  for (const [index, child] of children.entries()) {
+    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index]);
+  }
 }
 
-function article(tree, node, entry) {
-  const link = (to) => el("a.id", { href: linkTo({ session: tree.id, node: short(to.id), tab: "transcript" }) }, short(to.id));
+const article = ({ model, parts }) => el("article", { "data-model": model }, el("div"), parts.map(partElement));
+
+/** The top of an article follows the node's caption, which may come later than its parts. */
+function label(element, tree, node) {
+  const address = (id) => linkTo({ session: tree.id, node: short(id), tab: "transcript" });
+  const link = ({ id }) => el("a.id", { href: address(id) }, short(id));
   const { move } = node;
-  const heading = el(
-    "header",
-    {},
-    el("span.speaker", {}, move?.kind ?? node.speaker),
-    el("span.detail", {}, node.kind === "internal" && !move ? node.preview : entry.model),
-    el("time", { title: moment(node.time) }, clock(node.time)),
-    link(node),
-  );
   const before = move ? move.left : node.kind === "compaction" && node.parent;
-  const journey = (move || before) && el(
-    "p.journey",
-    {},
-    move?.left && ["From ", link(move.left), " "],
-    move && (move.target ? ["to ", link(move.target)] : "to the beginning"),
-    before && el("span", {}, `${tokensAt(before)} → ${tokensAt(node)} tokens`),
+  const sizes = before ? `${tokensAt(before)} → ${tokensAt(node)} tokens` : "";
+  if (element.dataset.label === node.speaker + sizes) return;
+  element.dataset.label = node.speaker + sizes;
+  element.className = `${node.kind} ${move?.kind ?? ""}`;
+  element.firstChild.replaceChildren(
+    el(
+      "header",
+      {},
+      el("span.speaker", {}, move?.kind ?? node.speaker),
+      el("span.detail", {}, node.kind === "internal" ? node.preview : element.dataset.model),
+      el("time", { title: moment(node.time) }, clock(node.time)),
+      link(node),
+    ),
   );
-  const parts = move?.kind === "rewind" ? [] : entry.parts.map(partElement);
-  return el(`article.${move ? "note" : node.kind}`, {}, heading, journey, parts);
+  if (!move && !before) return;
+  const from = move?.left && ["From ", link(move.left), " "];
+  const to = move && (move.target ? ["to ", link(move.target)] : "to the beginning");
+  element.firstChild.append(el("p.journey", {}, from, to, sizes && el("span", {}, sizes)));
 }

@@ -1,13 +1,16 @@
 // A session's outline, with its rows linked into a tree.
 
-/** `outline.rows` go on from the first `outline.start` rows of the tree that the page had. */
-export function growTree(outline, previous) {
-  const rows = (previous?.rows.slice(0, outline.start) ?? []).concat(outline.rows);
+import { captions } from "./captions.js";
+
+/** A node's `tokens` are NaN while a caption that they depend on is yet to come. */
+export function growTree(outline) {
   const nodes = [];
-  for (const row of rows) {
-    const parent = nodes[row.parent];
-    const tokens = row.counted ?? row.estimated ?? (parent?.tokens ?? 0) + row.adds;
-    const node = { ...row, parent, tokens, children: [], tags: [], onPath: false };
+  for (const row of outline.rows) {
+    const [parent, caption] = [nodes[row.parent], captions.get(row.id)];
+    const tokens = caption?.counted ?? caption?.estimated ?? (parent?.tokens ?? 0) + caption?.adds;
+    const { id, time, kind, speaker = "", preview = "", counted, cost } = { ...row, ...caption };
+    const links = { parent, children: [], tags: [], onPath: false };
+    const node = { id, time, kind, speaker, preview, counted, cost, tokens, ...links };
     parent?.children.push(node);
     nodes.push(node);
   }
@@ -15,13 +18,16 @@ export function growTree(outline, previous) {
   for (let node = head; node; node = node.parent) node.onPath = true;
   head?.tags.push({ kind: "head", text: "HEAD" });
   for (const [number, text] of outline.labels) nodes[number].tags.push({ kind: "label", text });
-  for (const other of outline.others) nodes[other.head].tags.push({ kind: "other", text: other.title });
+  for (const [number, text] of outline.others) nodes[number].tags.push({ kind: "other", text });
   for (const number of outline.changed) nodes[number].changed = true;
   const moves = outline.moves.map(({ kind, left, arrival }) => {
     const node = nodes[arrival];
+    if (node.kind === "internal") Object.assign(node, { kind: "note", speaker: kind });
     return (node.move = { kind, left: nodes[left], arrival: node, target: node.parent });
   });
-  return { ...outline, rows, nodes, head, moves, steps: outline.steps.map((number) => nodes[number]) };
+  const steps = outline.steps.map((number) => nodes[number]);
+  const complete = nodes.every(({ id }) => captions.has(id));
+  return { ...outline, outline, nodes, head, moves, steps, complete };
 }
 
 export function findNode(tree, prefix) {

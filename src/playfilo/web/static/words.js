@@ -10,7 +10,8 @@ export const short = (id) => id.slice(0, 12);
 export const compact = (number) => COMPACT.format(number).replace("K", "k");
 export const count = (number, noun, plural = `${noun}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
-export const tokensAt = (node) => (node.counted === undefined ? "≈" : "") + compact(node.tokens);
+export const tokensAt = (node) =>
+  Number.isNaN(node.tokens) ? "…" : (node.counted === undefined ? "≈" : "") + compact(node.tokens);
 
 export const clock = (time) => CLOCK.format(time);
 export const seconds = (time) => SECONDS.format(time);
