@@ -91,7 +91,7 @@ def nodes(store: Store, wanted: Sequence[Match]) -> dict[int, Node]:
 def _condition(store: Store, every: Sequence[Clause], some: Sequence[Clause]) -> str:
     """Terms are only letters and digits, so they are safe in the text of a statement.
 
-    As parameters, they or the limit would make PostgreSQL settle on one plan for rare and common words, and read every row.
+    With them or the limit as a parameter, PostgreSQL soon settles on a plan that reads every row for a rare word.
     """
     test, term, both, either = _FORMS[store.dialect]
 
