@@ -70,7 +70,7 @@ def test_an_import_does_not_bring_it_back(store, tmp_path, run):
     ingest(store, read_source(file, print))
     assert f"still in {file}" in run("forget", "--session", file, "--yes")
     [outcome] = import_files(store, find_files(file), print)
-    assert outcome.state == "skipped" and "forget" in outcome.problem
+    assert outcome.state == "forgotten"
     assert store.value("SELECT COUNT(*) FROM blobs") == 0 and problems() == []
 
 
