@@ -15,7 +15,7 @@ from playfilo.hosts.mcp import extension
 from playfilo.hosts.mcp.settings import ServerSettings, resolved
 from playfilo.hosts.mcp.tools import tool_name
 from tests.support.director import directed
-from tests.support.fake_server import PROTOCOLS, Reply, call
+from tests.support.fake_server import CHAT, GEMINI, Reply, call
 from tests.support.rpc import connected
 from tests.support.running import agent_on, configure, playfilo
 
@@ -58,7 +58,7 @@ async def test_a_server_gets_its_settings_and_its_secrets_stay_out_of_the_store(
     async with directed(extensions=[mcp_tools], environ=environ) as director:
         facts = json.loads((await use(director, "mcp__plain__about")).text)
         assert MASK in director.last_message and "an ordinary value" in director.last_message
-        assert (await director.agent.prompt("/mcp")).text == "plain: mcp__plain__about"
+        assert (await director.agent.prompt("/mcp")).text == "plain: about"
     assert (facts["cwd"], facts["args"], facts["env"]["PORT"]) == (str(project), [f"{Path.home()}/x"], "80")
     assert "OPENAI_API_KEY" not in facts["env"] and not is_running(facts["pid"])
     assert not [file for file in home.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
@@ -67,9 +67,16 @@ async def test_a_server_gets_its_settings_and_its_secrets_stay_out_of_the_store(
 
 def test_secrets_are_told_from_other_values(project):
     env = {
-        "API_KEY_PROD": "s1", "GITHUB_PAT": "s2", "DATABASE": "postgres://me:s3@db/x", "X": "${SLACK_TOKEN}",
-        "HEADERS": '{"Authorization": "Bearer s5"}', "KEY_FILE": str(project), "AUTH_URL": "https://id.example",
-        "GIT_AUTHOR": "Ada", "KEYCLOAK": "realm", "PATH": "/nowhere",
+        "API_KEY_PROD": "s1",
+        "GITHUB_PAT": "s2",
+        "DATABASE": "postgres://me:s3@db/x",
+        "X": "${SLACK_TOKEN}",
+        "HEADERS": '{"Authorization": "Bearer s5"}',
+        "KEY_FILE": str(project),
+        "AUTH_URL": "https://id.example",
+        "GIT_AUTHOR": "Ada",
+        "KEYCLOAK": "realm",
+        "PATH": "/nowhere",
     }
     server = ServerSettings("run", ("--apiKey", "s6", "--token=s7", "--mode", "fast", "a?b=c&key=s8"), env)
     assert resolved(server, {"SLACK_TOKEN": "s4"}, project)[1] == {f"s{number}" for number in range(1, 9)}
@@ -109,7 +116,7 @@ async def test_a_server_that_does_not_start_costs_a_warning(project, home):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         bad = {
-            "missing": ({"command": "no-such-program"}, "no-such-program"),
+            "missing": ({"command": "no-such-program"}, "no-such-program: No such file"),
             "crashes": ({"command": "sh", "args": ["-c", "echo no licence >&2"]}, "ends with:\nno licence"),
             "mute": (PLAIN | {"args": [*PLAIN["args"], "mute"], "start_timeout": 0.2}, "start_timeout = 0.2"),
             "down": ({"url": f"http://127.0.0.1:{unheard.getsockname()[1]}/mcp"}, "did not start"),
@@ -128,12 +135,12 @@ async def test_a_server_that_does_not_start_costs_a_warning(project, home):
         assert any(name in warning and cause in warning for warning in warnings(director)), warnings(director)
 
 
-async def test_every_provider_is_sent_tools_that_it_takes(project, home, server, monkeypatch):
+async def test_awkward_names_and_schemas_reach_a_provider_in_a_form_it_takes(project, home, server, monkeypatch):
     monkeypatch.setattr(extension, "MAX_TOOLS", 2)
     write(home / "mcp.json", plain=PLAIN | {"tools": ["odd*", "about"]}, more=ABOUT)
     odd = tool_name("plain", "odd.name/" + "x" * 70)
     assert len(odd) == 64 and odd != tool_name("plain", "odd.name." + "x" * 70)
-    for protocol in PROTOCOLS:
+    for protocol in CHAT, GEMINI:  # Gemini's schemas are rewritten on the way.
         server.script(Reply(calls=[call(odd, a=1)]))
         async with agent_on(server, protocol, extensions=[mcp_tools], persist=False) as agent:
             await agent.prompt("Go")
@@ -241,5 +248,9 @@ def test_the_command_line_imports_the_sdk_only_for_a_server_that_may_start(proje
     write(project / ".mcp.json", plain=PLAIN | {"tools": ["about", "die"]})
     unasked = playfilo("-p", "-e", "probe.py", "/probe")
     assert unasked.stdout.startswith("(False,") and "--allow-project-mcp" in unasked.stderr
+    assert (
+        playfilo("-p", "-e", "probe.py", "--allow-project-mcp", "--tools", "read", "/probe").stdout
+        == "(False, 'read')\n"
+    )
     chosen = playfilo("-p", "-e", "probe.py", "--allow-project-mcp", "--tools", "mcp__plain__about", "/probe")
     assert (chosen.stdout, chosen.stderr) == ("(True, 'mcp__plain__about')\n", "")

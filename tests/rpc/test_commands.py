@@ -219,6 +219,7 @@ async def test_shell_commands_stream_reach_the_model_and_can_be_aborted(rpc, ser
         assert done == {"output": "seen\n", "exitCode": 3, "cancelled": False, "truncated": False}
         endless = client.send("bash", command="echo hidden; sleep 100", excludeFromContext=True)
         assert (await client.until("bash_execution_update", id=endless))["delta"] == "hidden\n"
+        assert "abort_bash" in await client.error("new_session")
         client.send("abort_bash")
         stopped = await client.until("response", id=endless)
         assert stopped["data"] == {"output": "hidden\n", "cancelled": True, "truncated": False}

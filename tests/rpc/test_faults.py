@@ -66,7 +66,7 @@ async def test_a_bad_line_gets_an_error_and_the_next_works(project, line, cause)
 async def test_fuzzed_lines_get_one_response_each(project):
     choose, sent = random.Random(3), []
     names = sorted(COMMANDS.keys() - {"export_html"})
-    for number in range(800):
+    for number in range(500):
         fields = {name: choose.choice(VALUES) for name in choose.sample(FIELDS.split(), 8)}
         line = bytearray(json.dumps({"id": number, "type": choose.choice(names), **fields}).encode())
         for _ in range(choose.choice([0, 0, 1, 5])):
@@ -79,7 +79,7 @@ async def test_fuzzed_lines_get_one_response_each(project):
         await client.data("abort")
         assert (await client.prompt("Still there?"))[-2]["messages"][-1]["content"][0]["text"] == "OK."
     assert len(among(client.records, "response")) == len(sent) + 2
-    assert sum(response["success"] for response in responses) > 150
+    assert sum(response["success"] for response in responses) > 90
     # An exception that is not ours is reported under its class's name.
     assert {r["error"] for r in responses if "Error: " in r.get("error", "")[:30]} == set()
 

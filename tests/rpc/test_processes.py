@@ -5,7 +5,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from tests.support.fake_server import Failure, Reply, call
+from playfilo.hosts.rpc.server import COMMANDS
+from tests.support.fake_server import Reply, call
 from tests.support.needs import ROOT, node, pi_package
 from tests.support.rpc import kinds
 from tests.support.running import COMMAND, playfilo
@@ -17,6 +18,11 @@ atexit.register(print, "noise at exit")
 def setup(agent):
     subprocess.run("echo noise from a child; cat", shell=True)
     agent.add_command("noise", lambda text: os.write(1, b"noise in a command") and "x" * 1_000_000)
+"""
+FAILING_MODEL = """
+from playfilo.llm.scripted import ScriptedModel
+def setup(agent):
+    agent._runtime.chosen_model = ScriptedModel([])
 """
 
 
@@ -45,10 +51,16 @@ def test_pis_own_client_drives_a_prompt_a_steer_and_a_switch(server, project):
     assert "Turn left" in server.requests[-1].text and "Elsewhere" not in server.requests[-1].text
 
 
-def test_json_mode_prints_only_events_and_fails_as_print_mode_does(server, project):
+def test_every_command_of_pis_is_served_and_documented():
+    source = (pi_package("1.10.0") / "dist/modes/rpc/rpc-mode.js").read_text()
+    assert COMMANDS.keys() ^ set(re.findall(r'case "(\w+)":', source)) == {"rewind", "diff", "label"}
+    assert [name for name in COMMANDS if f"`{name}`" not in (ROOT / "docs/rpc.md").read_text()] == []
+
+
+def test_json_mode_prints_only_events_and_fails_as_print_mode_does(project):
     (project / "noisy.py").write_text(NOISY)
-    server.script(Reply(calls=[call("trace")]), Failure.quota())
-    done = playfilo("--mode", "json", "-e", "noisy.py", *server.args(), "Go", code=1)
+    (project / "failing.py").write_text(FAILING_MODEL)
+    done = playfilo("--mode", "json", "-e", "noisy.py", "-e", "failing.py", "Go", code=1)
     records = [json.loads(line) for line in done.stdout.splitlines()]
     assert (records[0]["type"], records[0]["version"], records[0]["cwd"]) == ("session", 3, str(project))
     assert kinds(records)[-4:] == ["message_end", "turn_end", "agent_end", "agent_settled"]

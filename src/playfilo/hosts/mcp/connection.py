@@ -143,6 +143,8 @@ class Connection:
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
+        if isinstance(error, OSError) and error.filename:
+            return f"{error.filename}: {error.strerror}. Check its command and cwd."
         if self._refusal in (401, 403):
             return (
                 f"HTTP {self._refusal}: it wants a valid token in its headers. Signing in with OAuth is not supported."

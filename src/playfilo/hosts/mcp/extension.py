@@ -135,7 +135,8 @@ class _Servers:
             )
         for listed in wanted:
             try:
-                names.append(self._agent.add_tool(as_tool(connection, listed)).name)
+                self._agent.add_tool(as_tool(connection, listed))
+                names.append(one_line(listed.name, 80))
             except PlayfiloError as error:
                 self._site.warn(f"Left out the tool {one_line(listed.name, 80)} of the MCP server {name}: {error}.")
         self._offered += len(names)

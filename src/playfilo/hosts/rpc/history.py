@@ -1,7 +1,8 @@
 """Commands that read the session, and move in it or to another."""
 
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from playfilo.agent.dispatch import Blocked
@@ -81,15 +82,15 @@ def export_html(host: Host, request: Request) -> JsonObject:
 
 
 async def new_session(host: Host, request: Request) -> JsonObject:
-    return await _switched(host.agent.new_session())
+    return await _switched(host, host.agent.new_session)
 
 
 async def switch_session(host: Host, request: Request) -> JsonObject:
-    return await _switched(host.agent.switch(request.text("sessionPath")))
+    return await _switched(host, partial(host.agent.switch, request.text("sessionPath")))
 
 
 async def clone(host: Host, request: Request) -> JsonObject:
-    return await _switched(host.agent.fork())
+    return await _switched(host, host.agent.fork)
 
 
 async def fork(host: Host, request: Request) -> JsonObject:
@@ -97,13 +98,16 @@ async def fork(host: Host, request: Request) -> JsonObject:
     node = graph.node(_store(host), _node_id(host, request.text("entryId")))
     if (text := _prompt_text(node)) is None:
         raise UsageError("That entry is no message of the user's. get_fork_messages lists those.")
-    moved = await _switched(host.agent.fork(node.parent_id) if node.parent_id else host.agent.new_session())
+    moved = await _switched(
+        host, partial(host.agent.fork, node.parent_id) if node.parent_id else host.agent.new_session
+    )
     return moved if moved["cancelled"] else moved | {"text": text}
 
 
 async def rewind(host: Host, request: Request) -> JsonObject:
     files_only = request.flag("filesOnly", False)
     files = request.flag("files", False) or files_only
+    _require_no_shell(host)
     move = await host.agent.rewind(request.text("node"), files=files, conversation=not files_only)
     return {
         "head": host.agent.head,
@@ -123,11 +127,18 @@ def label(host: Host, request: Request) -> None:
     host.agent.label(request.text("label", "") or None, request.text("node", "HEAD"))
 
 
-async def _switched(switch: Awaitable[list[UserMessage]]) -> JsonObject:
+async def _switched(host: Host, switch: Callable[[], Awaitable[list[UserMessage]]]) -> JsonObject:
+    _require_no_shell(host)
     try:
-        return {"cancelled": False, "queued": [message.text for message in await switch]}
+        return {"cancelled": False, "queued": [message.text for message in await switch()]}
     except Blocked:
         return {"cancelled": True}
+
+
+def _require_no_shell(host: Host) -> None:
+    """Its result would land in a conversation that it was not run for."""
+    if host.shells:
+        raise UsageError("A bash command is still running. Wait for its response, or send abort_bash.")
 
 
 def _store(host: Host) -> Store:
