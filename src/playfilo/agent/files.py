@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from playfilo.history.text import count
 from playfilo.memory.files import snapshot_of, trails
 from playfilo.store import snapshots
 from playfilo.store.actions import INCARNATE
+from playfilo.store.base import StoreError
 from playfilo.store.snapshots import Mark, Moment
 from playfilo.workspace.diff import Change, FileDiff, changes, diffs
 from playfilo.workspace.restore import Plan
@@ -125,9 +126,14 @@ class Files:
         plan, info = move._plan, session.info
         expected = plan.target if plan and plan.changes else move._present
         ticket = json.dumps([info.id, info.head, snapshots.last_action(self._site.store), move._present, expected])
+
+        def land(snapshot: str | None = None) -> None:
+            with suppress(StoreError):  # The head has moved, so the move stands, though its ends get no snapshots.
+                self._land(ticket, snapshot)
+
         if not (plan and plan.changes):
             move_head()
-            self._land(ticket)
+            land()
             return
         camera = self._recorder.camera(info.file)
 
@@ -136,7 +142,7 @@ class Files:
             if session.info.head == info.head:  # Only the files moved.
                 self._pin(session, snapshot, "after rewind")
             else:
-                self._land(ticket, snapshot)
+                land(snapshot)
 
         def travel(on_loop: OnLoop) -> None:
             with self._workspace.restoring(plan, ticket):

@@ -1,5 +1,7 @@
 """A session's file, kept level with the graph. Either can be restored from the other."""
 
+import shlex
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -9,6 +11,7 @@ from playfilo.formats import session_file
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
 from playfilo.history.blobs import role_of
+from playfilo.history.jsontext import JsonObject
 from playfilo.memory.carriers import file_lines
 from playfilo.memory.ingest import ingest
 from playfilo.store import sessions
@@ -39,6 +42,24 @@ class Mirror:
             self.complain(error)
         else:
             self._written, self._waiting, self._warned = self._written + len(self._waiting), bytearray(), False
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._waiting)
+
+    def rescue(self, header: JsonObject) -> None:
+        """The last resort, when the session ends with lines that neither the store nor the file could take."""
+        written, problem = b"", f"The end of this session is in neither the store nor {self.file}"
+        with suppress(OSError):
+            written = self.file.read_bytes()[: self._written]
+        if self._written and len(written) < self._written:  # Someone has cut or removed it.
+            written = session_file.encode_lines([header])
+        try:
+            copy = session_file.save_elsewhere(written + self._waiting)
+        except OSError as error:
+            self._warn(f"{problem}, and is lost: the temporary folder failed too ({error.strerror}).")
+        else:
+            self._warn(f"{problem}. When the store works again, run: playfilo import {shlex.quote(str(copy))}")
 
     def complain(self, error: OSError) -> None:
         if not self._warned:

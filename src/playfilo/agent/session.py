@@ -13,7 +13,7 @@ from playfilo.history.messages import Message
 from playfilo.history.nodes import Node
 from playfilo.memory.locks import lock_name
 from playfilo.store import sessions
-from playfilo.store.base import StoreError
+from playfilo.store.base import OutcomeUnknown, StoreError
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.graph import MissingNode
 from playfilo.store.sessions import SessionInfo
@@ -64,10 +64,7 @@ class Session:
         data = encode_lines(record.line for record in draft.records)
         info = replace(advanced(self.info, draft.records, now()), file_size=self.info.file_size + len(data))
         change = Change(info, self.info.head, tuple(draft.records), tuple(draft.actions), tuple(draft.blobs))
-        if strict:
-            commit(self.site.store, change)
-            self.stored_head = info.head
-        else:
+        if not (strict and self._commit_now(change)):
             self._outbox = self._outbox.then(change) if self._outbox else change
         self.info, self.path, self._head_entry_id = info, draft.path, draft.head_entry_id
         if self._mirror:
@@ -111,10 +108,20 @@ class Session:
             if self._mirror:
                 self._mirror.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
                 self._mirror.add(b"", durable=self._outbox is not None)
+                if self._outbox and self._outbox.records and self._mirror.is_behind:
+                    self._mirror.rescue(self.info.header)
 
     @property
     def _pending_link(self) -> Path:
         return pending_folder(self.site) / lock_name(self.info.id)
+
+    def _commit_now(self, change: Change) -> bool:
+        try:
+            commit(self.site.store, change)
+        except OutcomeUnknown:  # The store may have it, so it has to stand. Committing it again does no harm.
+            return False
+        self.stored_head = change.session.head
+        return True
 
     def _commit_outbox(self) -> None:
         if not self._outbox:
@@ -130,6 +137,9 @@ class Session:
             self._mirror.begun = True
             self._mirror.add(b"")
             info, mirror = open_mirror(self.site, replace(self.info, file_size=0))
+            if self._mirror.is_behind:  # The file has missed them too.
+                commit(self.site.store, self._outbox)
+                info, mirror = rebuild(self.site, self.info, mirror.file)
             commit(self.site.store, Change(info, info.head, (), self._outbox.actions, self._outbox.blobs))
             self.info, self._mirror = info, mirror
             self.load(self.site)

@@ -2,6 +2,8 @@
 
 import os
 import re
+import secrets
+import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -57,13 +59,28 @@ def rewrite(file: Path, data: bytes) -> None:
     if old == data:
         return
     partial = file.with_name(file.name + ".partial")
-    with open(partial, "wb", opener=private_opener) as stream:
-        stream.write(data)
-        stream.flush()
-        os.fsync(stream.fileno())
+    partial.unlink(missing_ok=True)
+    _create(partial, data)
     if not data.startswith(old) and not set(old.splitlines()) <= set(data.splitlines()):
         file.replace(file.with_name(f"{file.name}.{time.time_ns() // 10**6}.bak"))
     partial.replace(file)
+
+
+def save_elsewhere(data: bytes) -> Path:
+    """In the system's temporary folder, which is often on another disk."""
+    return _create(Path(tempfile.gettempdir(), f"playfilo-{secrets.token_hex(8)}.jsonl"), data)
+
+
+def _create(file: Path, data: bytes) -> Path:
+    try:
+        with open(file, "xb", opener=private_opener) as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+    except OSError:
+        file.unlink(missing_ok=True)  # It would take the last of a full disk.
+        raise
+    return file
 
 
 def _safe(text: str) -> str:

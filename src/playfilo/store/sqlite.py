@@ -1,10 +1,13 @@
 """The store as one SQLite file, or in memory."""
 
+import fcntl
 import os
 import sqlite3
+import struct
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,7 @@ _ADVICE = {
     sqlite3.SQLITE_FULL: "Free some disk space.",
     sqlite3.SQLITE_CORRUPT: "It was left as it is; `playfilo fsck` tells what is wrong.",
 }
+_SHARED_LOCK = struct.pack("hhqqq", fcntl.F_RDLCK, os.SEEK_SET, 0x40000002, 510, 0)
 
 
 class SqliteStore(Store):
@@ -28,6 +32,7 @@ class SqliteStore(Store):
         super().__init__(str(file or "memory"), settings)
         self.file = file
         self._connection: sqlite3.Connection | None = None
+        self._presence = ExitStack()
         self._may_create = True
         self._lock_wait = settings.lock_wait
 
@@ -60,6 +65,7 @@ class SqliteStore(Store):
             self.query(f"PRAGMA busy_timeout = {int(self._lock_wait * 1000)}")
 
     def close(self) -> None:
+        self._presence.close()
         if self._connection:
             self._connection.close()
             self._connection = None
@@ -79,6 +85,8 @@ class SqliteStore(Store):
                 source.backup(target)
             return partial.replace(copy)
         except (sqlite3.Error, OSError) as error:
+            with suppress(OSError):
+                partial.unlink()
             raise StoreError(f"Cannot back up {self.location} to {self.backups}: {error}.") from error
 
     def _connect(self) -> sqlite3.Connection:
@@ -99,6 +107,8 @@ class SqliteStore(Store):
             self._set_journal_mode(connection)
             if outdated:
                 self._migrate()
+            if self.file and self.settings.journal_mode == "wal":
+                self._show_presence(self.file)
         except BaseException:
             self.close()
             raise
@@ -120,6 +130,16 @@ class SqliteStore(Store):
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+    def _show_presence(self, file: Path) -> None:
+        """Hold SQLite's shared lock a second time, in a way that lasts.
+
+        A process loses its own when it closes any descriptor of the file, as `read` does if the model looks at it.
+        The next program to close the store would then delete the log that we are still writing to.
+        """
+        if sys.platform == "linux":
+            with suppress(OSError):
+                fcntl.fcntl(self._presence.enter_context(file.open("rb")), fcntl.F_OFD_SETLK, _SHARED_LOCK)
 
     def _migrate(self) -> None:
         with self.transaction():

@@ -1,0 +1,139 @@
+"""Failures at the worst moment, which the torture run meets only by chance."""
+
+import errno
+import shlex
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from playfilo.agent.events import Jumped, Notice
+from playfilo.config import load_config
+from playfilo.formats import session_file
+from playfilo.memory.importing import find_files, import_files
+from playfilo.store import sessions, snapshots
+from playfilo.store.base import StoreError
+from playfilo.store.opening import open_store
+from tests.support.director import directed
+from tests.support.graphs import lines_of, write_lock
+from tests.support.running import configure
+from tests.support.trees import texts
+from tests.support.whole import problems
+
+
+def no_space(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def file_matches_store(agent, url=None):
+    with open_store(load_config(), url) as store:
+        records = list(sessions.records(store, agent.session_id))
+        assert problems(store) == []
+    return lines_of(agent.session_file)[1:] == [record.line for record in records]
+
+
+def replies(agent):
+    return sum(node.kind == "assistant" for node in agent._runtime.session.path)
+
+
+@pytest.fixture(autouse=True)
+def impatient(home, project):
+    configure(home, "[store]\nlock_wait = 0")
+
+
+async def end_with_nowhere_to_write(home, monkeypatch):
+    async with directed() as director:
+        await director.prompt()
+    with monkeypatch.context() as patch, ExitStack() as until_the_end:
+        async with directed(continue_latest=True) as director:
+            until_the_end.enter_context(write_lock(home))
+            patch.setattr(session_file, "append", no_space)
+            await director.prompt()
+    return director.seen(Notice)[-1].text
+
+
+async def test_what_neither_store_nor_file_took_is_saved_elsewhere(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    copy = Path(shlex.split((await end_with_nowhere_to_write(home, monkeypatch)).partition("playfilo import")[2])[0])
+    assert copy.stat().st_mode & 0o777 == 0o600
+    with open_store(load_config()) as store:
+        assert [outcome.added for outcome in import_files(store, find_files(copy), pytest.fail)] == [2]
+    async with directed(continue_latest=True) as director:
+        await director.prompt()
+    assert replies(director.agent) == 3
+    assert file_matches_store(director.agent)
+
+
+async def test_a_loss_that_cannot_be_helped_is_told(home, monkeypatch):
+    monkeypatch.setattr(session_file, "save_elsewhere", no_space)
+    assert "is lost" in await end_with_nowhere_to_write(home, monkeypatch)
+
+
+async def test_a_store_that_returns_before_the_file_gets_what_the_file_missed(home, monkeypatch):
+    async with directed() as director:
+        await director.prompt()
+    (home / "playfilo.db").rename(home / "aside")
+    (home / "playfilo.db").mkdir()
+    async with directed(continue_latest=True) as director:
+        with monkeypatch.context() as patch:
+            patch.setattr(session_file, "append", no_space)
+            await director.prompt()
+            (home / "playfilo.db").rmdir()
+            (home / "aside").rename(home / "playfilo.db")
+            await director.prompt()
+    assert replies(director.agent) == 3
+    assert file_matches_store(director.agent)
+
+
+async def test_a_store_that_fails_just_after_a_jump_does_not_take_the_files_back(project, monkeypatch):
+    def fail(*_):
+        raise StoreError("It is gone.")
+
+    async with directed() as director:
+        target = await director.shell("echo old > file")
+        await director.shell("echo new > file")
+        monkeypatch.setattr(snapshots, "move_from", fail)
+        assert "INCARNATION NOTE" in await director.jump(target, "restore")
+    assert texts(project) == {"file": "old\n"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs locks that belong to an open file")
+async def test_a_model_that_reads_the_store_file_loses_no_later_entry(home):
+    def nodes_for_another_program():
+        script = (
+            "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]);"
+            "print(*db.execute('SELECT COUNT(*) FROM nodes').fetchone()); db.close()"
+        )
+        return int(subprocess.check_output([sys.executable, "-c", script, home / "playfilo.db"]))
+
+    async with directed() as director:
+        await director.prompt([director.call("read", path=str(home / "playfilo.db"))])
+        before = nodes_for_another_program()
+        await director.prompt()
+        assert nodes_for_another_program() == before + 2
+    assert not (home / "playfilo.db-wal").exists()
+
+
+async def test_a_jump_stands_if_the_answer_to_its_commit_is_lost(postgres_url, monkeypatch):
+    async with directed(store=postgres_url) as director:
+        target = await director.prompt()
+        await director.prompt()
+        store = director.agent._runtime.site.store
+        query, jumping = store.query, []
+
+        def lose_the_answer(sql, *parameters):
+            jumping.extend([sql] * ("INCARNATE" in parameters and sql.startswith("INSERT")))
+            if sql == "COMMIT" and jumping:
+                jumping.clear()
+                query(sql)
+                return query("SELECT pg_terminate_backend(pg_backend_pid())")
+            return query(sql, *parameters)
+
+        monkeypatch.setattr(store, "query", lose_the_answer)
+        await director.jump(target, "keep")
+        assert store.value("SELECT COUNT(*) FROM action_log WHERE action_type = 'INCARNATE'") == 1
+        assert len(director.seen(Jumped)) == len(sessions.recent(store, None)) == 1
+    assert file_matches_store(director.agent, postgres_url)
