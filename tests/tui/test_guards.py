@@ -51,8 +51,9 @@ def test_a_megabyte_is_pasted_whole_and_no_session_leaves_nothing(launch, server
 
 @pytest.mark.parametrize("ending", ["terminate", "hang up"])
 def test_being_ended_ends_the_tools_and_keeps_the_session(launch, server, project, ending):
-    server.script(Reply(calls=[call("bash", command="echo $$ > pid; echo sta''rted; sleep 600")]))
-    app = launch("go")
+    command = "echo $$ > pid; echo sta''rted; sleep 600"
+    server.script(Reply(calls=[call("bash", command=command)]))
+    app = launch("go") if ending == "hang up" else launch(f"!{command}", protocol=None)
     app.sees("started")
     if ending == "terminate":
         app.process.send_signal(signal.SIGTERM)
@@ -62,7 +63,7 @@ def test_being_ended_ends_the_tools_and_keeps_the_session(launch, server, projec
         assert app.process.wait(60) == 130
     with pytest.raises(ProcessLookupError):
         os.kill(int((project / "pid").read_text()), 0)
-    assert "Aborted by the user" in playfilo("recall", "HEAD").stdout
+    assert "started" in playfilo("recall", "HEAD").stdout
 
 
 def test_it_survives_any_size_while_streaming_and_picking(launch, server):
@@ -88,3 +89,8 @@ def test_it_survives_any_size_while_streaming_and_picking(launch, server):
 
 def test_a_failure_to_open_leaves_the_terminal_as_it_was(launch):
     launch("--session", "nowhere", ready="There is no session").ends(1)
+
+
+def test_without_a_terminal_it_prints_the_answer_and_ends(project):
+    (project / "hello.py").write_text("def setup(agent):\n    agent.add_command('hello', str.upper)\n")
+    assert playfilo("-e", "hello.py", "/hello there").stdout == "THERE\n"

@@ -55,9 +55,18 @@ def test_tools_thinking_cost_retries_and_compaction_show(launch, server, project
     app.sees("The summary.")
 
 
-def test_enter_steers_alt_enter_follows_up_and_esc_hands_the_queue_back(launch, server):
+def test_enter_steers_alt_enter_follows_up_and_esc_hands_the_queue_back(launch, server, project):
+    (project / "later.py").write_text(
+        """
+import asyncio
+
+def setup(agent):
+    start = lambda: asyncio.ensure_future(agent.prompt("unasked"))
+    agent.add_command("later", lambda text: asyncio.get_running_loop().call_later(0.2, start) and None)
+"""
+    )
     server.script(first := Hold("One moment."), "Steered.", "Followed.", second := Hold("Never finished."))
-    app = launch("start")
+    app = launch("-e", "later.py", "start")
     app.sees("One")
     app.press("later", ALT_ENTER, "now", ENTER)
     app.sees("Steering: now", "Follow-up: later", "2 queued")
@@ -77,8 +86,12 @@ def test_enter_steers_alt_enter_follows_up_and_esc_hands_the_queue_back(launch, 
     app.until(lambda: "Stopped." in app.text and app.editor == "oops\n\ndraft")
     app.until(second.hung_up.is_set)
 
-    server.script(Failure.http(400, "no such luck"))
+    server.script(Hold("Begun by an extension."), Failure.http(400, "no such luck"))
     app.press(ctrl("c"))
+    app.submit("/later")
+    app.sees("Begun", "esc to stop")
+    app.press(ESC)
+    app.until(lambda: "esc to stop" not in app.text)
     app.submit("fail", then="no such luck")
     app.submit("and on", then="OK.")
     app.press(ctrl("c"), ctrl("c"))
@@ -128,7 +141,7 @@ def test_the_editor(launch, server, project, home):
 
     [history] = (home / "history").iterdir()
     assert key not in history.read_text() and stat.S_IMODE(history.stat().st_mode) == 0o600
-    app = launch("-c")
+    app = launch("-c", protocol=None)
     app.sees("Resumed: one two", "> look", "sh2own")
     app.press(UP)
     app.until(lambda: app.editor == "look")
@@ -164,9 +177,9 @@ async def setup(agent):
     agent.add_command("broken", lambda text: 1 / 0)
 """
     )
-    app = launch("-e", "asking.py", ready="── Choose")
+    app = launch("-e", "asking.py", protocol=None, ready="── Choose")
     app.submit("gr", then="printed by the extension")
-    app.sees("% of")
+    app.sees("no model")
     app.press("/pai")
     app.sees("Paints a thing")
     app.submit("nt door")

@@ -102,7 +102,8 @@ def test_sessions_are_named_searched_forked_exported_and_resumed(launch, server,
     app.ends()
     assert len(json.loads(playfilo("sessions", "--json").stdout)) == 3
 
-    app = launch("-r", "--thinking", "low", ready="── Resume")
+    app = launch("-r", "--thinking", "low", protocol=None, ready="── Resume")
     app.press("zoo", ENTER)
-    app.sees("Resumed: zoo", "The walrus sings.", "· low")
+    app.sees("Resumed: zoo", "The walrus sings.")
+    app.submit("/thinking", then="low ✓")
     assert "go on" not in app.text
