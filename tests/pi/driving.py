@@ -36,7 +36,9 @@ class Pi:
         self.environ = os.environ | {"PI_CODING_AGENT_DIR": str(self.folder), "PI_OFFLINE": "1"}
         self.environ |= {"PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0", "NODE_COMPILE_CACHE": str(cache)}
         self.extension = extension.extension_file(self.environ)
-        extension.install(self.extension)
+        self.extension.parent.mkdir(parents=True)
+        extension.install(installed := cache / "playfilo.js")  # Pi compiles a file once for each place that it is in.
+        self.extension.symlink_to(installed)
         self.configure()
 
     def configure(self, window=100_000, **compaction):
@@ -82,6 +84,7 @@ class Pi:
         """Change the installed extension, to stand for a broken installation."""
         text = self.extension.read_text()
         assert old in text
+        self.extension.unlink()
         self.extension.write_text(text.replace(old, new))
 
 

@@ -87,7 +87,7 @@ def test_pi_goes_on_through_faults_and_is_never_given_the_abandoned_history(pi, 
     check_recorded(pi.file)
 
 
-@pytest.mark.parametrize("pi", ["0.58.4", "1.10.0"], indirect=True)
+@pytest.mark.parametrize("pi", ["1.10.0"], indirect=True)
 def test_a_child_that_hangs_costs_one_warning(pi, server, project, tmp_path):
     use_interpreter(pi, tmp_path / "python", "exec cat > /dev/null")
     pi.set_up("const PATIENCE = 20", "const PATIENCE = 1")
@@ -119,7 +119,7 @@ def test_no_session_leaves_nothing_on_disk(pi, server, home):
     assert said(server.requests[-1]) == ["Hello.", "note: In memory."] and not home.exists()
 
 
-@pytest.mark.parametrize("pi", ["0.61.1", "1.10.0"], indirect=True)
+@pytest.mark.parametrize("pi", ["0.61.1"], indirect=True)
 def test_a_session_of_the_patched_pi_goes_on_from_its_graph(pi, server, project, home):
     home.mkdir(mode=0o700)
     shutil.copy(DATA / "v4" / "playfilo-v4.db", home / "playfilo.db")

@@ -13,7 +13,7 @@ from tests.pi.driving import PATIENCE, all_nodes, check_recorded, jump_to, node_
 from tests.support.fake_server import call
 
 # What picking an entry in /tree does, without depending on how each release draws the tree.
-BACK = 'export default (pi) => pi.registerCommand("back", { handler: (id, ctx) => ctx.navigateTree(id) });'
+BACK = 'module.exports = (pi) => pi.registerCommand("back", { handler: (id, ctx) => ctx.navigateTree(id) });'
 
 
 @contextmanager

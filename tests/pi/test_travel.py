@@ -76,7 +76,7 @@ async def test_rpc_jumps_into_our_session_and_the_jump_survives_a_kill_and_compa
     server.requests.clear()
     pi.configure(window=200_000, keepRecentTokens=5)
     # Another extension makes Pi slow to write its file.
-    slow = 'export default (pi) => { pi.on("message_end", () => new Promise((done) => setTimeout(done, 5))); };'
+    slow = 'module.exports = (pi) => { pi.on("message_end", () => new Promise((done) => setTimeout(done, 5))); };'
     (pi.extension.parent / "a-slow.js").write_text(slow)
 
     with pi.rpc() as rpc:
@@ -137,6 +137,7 @@ async def test_rpc_jumps_into_our_session_and_the_jump_survives_a_kill_and_compa
         rpc.prompt("Forked.")
         assert said(server.requests[-1]) == [*arrived, "Forked."]
         assert not rpc.warnings
+    assert len(query(switches)) == 3
     assert [node.kind for node in all_nodes()[before:] if node.message] == ["user", "assistant"]
     assert [kind for (kind,) in query("SELECT action_type FROM action_log")][:2] == ["INCARNATE", "BOOT"]
     assert len(query("SELECT 1 FROM action_log WHERE action_type = 'INCARNATE'")) == 1
