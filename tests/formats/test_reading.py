@@ -1,6 +1,5 @@
 """What holds for all three readers."""
 
-import copy
 import json
 import os
 import random
@@ -22,32 +21,16 @@ from playfilo.memory import export
 from playfilo.memory.ingest import ingest
 from playfilo.store import graph
 from playfilo.store.opening import memory_store
-from tests.support.needs import DATA, public_data
-from tests.support.transcripts import branch, claude_session, codex_session, pi_session, read, write
+from tests.support.fuzzing import FORMAT_1, SAMPLES, mutated, slots
+from tests.support.needs import public_data
+from tests.support.transcripts import branch, codex_session, pi_session, read, write
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-FORMAT_1 = [
-    {key: value for key, value in record.items() if key not in ("version", "id", "parentId")}
-    for record in pi_session(turns=("one", "two"))
-]
-FORMAT_3 = [json.loads(line) for line in (DATA / "pi" / "session-1.10.0.jsonl").read_bytes().splitlines()]
-SAMPLES = {"pi-1": FORMAT_1, "pi-3": FORMAT_3, "claude-code": claude_session(), "codex": codex_session()}
-JUNK = [None, True, -1, 2**70, 1e308, "", "\ud800", "user", "u1", "t1", [], [[]], [None], {}, {"type": []}, [{}]]
-JUNK += ["/\0\ud800", "0001-01-01T00:00+23:00", float("nan"), json.loads("[" * 195 + "]" * 195)]
-
 each_sample = pytest.mark.parametrize("records", SAMPLES.values(), ids=SAMPLES)
-
-
-def slots(value):
-    """Every (container, key) pair in a JSON value."""
-    if isinstance(value, dict | list):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from slots(value[key])
 
 
 def strings(value):
@@ -146,16 +129,7 @@ def fuzzed_files(records, path):
     chance, sessions = random.Random(5), 0
     rounds = int(os.environ.get("PLAYFILO_TEST_FUZZ_ROUNDS", "60"))
     for _ in range(rounds):
-        fuzzed = copy.deepcopy(records)
-        for _ in range(chance.randint(1, 6)):
-            holder, key = chance.choice(list(slots(fuzzed)) or [([0], 0)])
-            other, other_key = chance.choice(list(slots(records)))
-            holder[key] = copy.deepcopy(chance.choice([*JUNK, *[other[other_key]] * 6]))
-            if chance.random() < 0.2:
-                del holder[key]
-        if fuzzed and chance.random() < 0.5:
-            fuzzed.insert(chance.randrange(len(fuzzed)), fuzzed.pop(chance.randrange(len(fuzzed))))
-        lines = [json.dumps(record)[: chance.choice([None] * 30 + [25])] for record in fuzzed]
+        lines = mutated(records, chance)
         with suppress(NotASession):
             yield lines, *read(write(path, lines))[:2]
             sessions += 1

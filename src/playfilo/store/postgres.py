@@ -133,7 +133,7 @@ class PostgresStore(Store):
             raise StoreError(f"The connection to {self.location} was lost.")
         if self._resting and time.monotonic() < self._resting[0]:
             raise self._resting[1]
-        options = _DEFAULTS | self._options | {"client_encoding": "utf8"}
+        options: dict[str, Any] = _DEFAULTS | self._options | {"client_encoding": "utf8"}
         self._connection = psycopg.connect(autocommit=True, **options)
         try:
             self._connection.execute(_SERVER_SETTINGS)

@@ -1,0 +1,1 @@
+"""`make torture`: kill, crowd, starve and fuzz Playfilo, then look for anything lost."""
