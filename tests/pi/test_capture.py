@@ -20,7 +20,7 @@ from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store, open_store, store_for
 from tests.pi.driving import all_nodes, lines_of, said
-from tests.support.running import agent_on
+from tests.support.running import agent_on, playfilo
 
 TIME = "2026-01-01T00:00:00.000Z"
 HEADER = {"type": "session", "version": 3, "id": "s", "timestamp": TIME, "cwd": "/nowhere"}
@@ -108,6 +108,32 @@ def test_a_failing_store_has_a_stand_in_that_knows_the_jump(tmp_path, home):
         file.write_bytes(b"")
         capture.require_store()
     assert [node.entry_id for node in all_nodes()] == ["a", "left", "note"]
+
+
+def test_a_forgotten_session_goes_on_unrecorded(tmp_path, project):
+    playfilo("import", file := write(tmp_path / "a.jsonl", [entry("a", None)]))
+    playfilo("forget", "--session", "s", "--yes")
+    warnings = []
+    with open_store(load_config()) as store:
+        capture = Capture(Site(load_config(), store, tmp_path, "", True, warnings.append), HEADER, str(file))
+        for line in [entry("a", None), entry("b", "a")]:
+            capture.add(line)
+            capture.commit(insist=True)
+        assert [node.entry_id for node in capture.loaded().path] == ["a", "b"]
+        capture.close()
+    assert len(warnings) == 1 and "is not recorded" in warnings[0] and not all_nodes()
+
+
+async def test_importing_a_longer_copy_of_our_file_brings_that_file_up_to_date(server, project):
+    async with agent_on(server, session=(file := project / "ours.jsonl")) as agent:
+        await agent.prompt("Ours.")
+    longer = file.read_text() + json.dumps(more := entry("more", lines_of(file)[-1]["id"])) + "\n"
+    (copy := project / "copy.jsonl").write_text(longer)
+    with open_store(load_config()) as store:
+        path_of(store, copy)
+    async with agent_on(server, session=file) as agent:
+        await agent.prompt("Again.")
+    assert more in lines_of(file)
 
 
 def test_entries_that_lack_usage_content_provider_or_model_go_back_whole_and_uncounted(tmp_path):

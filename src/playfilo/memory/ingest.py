@@ -94,7 +94,8 @@ class SessionReader:
             return
         store, records = self._store, tuple(self._batch.values())
         updated = max([self.session.updated, *(record.node.timestamp for record in records)])
-        session = replace(advanced(self.session, records, updated), head=head)
+        # What we read may be a longer copy, so the session's own file is no longer known to be complete.
+        session = replace(advanced(self.session, records, updated), head=head, file_size=0)
         with store.transaction():
             # Capture and an import may read one file at once. They are no rivals, and the slower one moves nothing.
             stored = self.session if session.origin == OURS else sessions.get(store, session.id) or self.session

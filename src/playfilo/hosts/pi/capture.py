@@ -16,6 +16,7 @@ from playfilo.store import sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, StoreError
 from playfilo.store.commit import Change, commit
+from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.index import catch_up
 from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS, SessionInfo
@@ -39,7 +40,7 @@ class Capture:
         self._actions: list[Action] = []
         self._reader: SessionReader | None = None
         self._stand_in: Store | None = None
-        self._failure: StoreError | None = None
+        self._failure: StoreError | SessionForgotten | None = None
         self._next_attempt = 0.0
 
     @property
@@ -60,7 +61,7 @@ class Capture:
         if not self._failure or insist or time.monotonic() > self._next_attempt:
             try:
                 self._commit()
-            except StoreError as error:
+            except (StoreError, SessionForgotten) as error:
                 self._fail(error)
         if self._failure and self._reader:
             _feed(self._reader, self._unread)
@@ -90,7 +91,7 @@ class Capture:
             source = read_source(self._source.path, lambda problem: None)
             for line in source.entries if source.header["id"] == self.session.info.id else ():
                 self.add(line)
-        with suppress(StoreError):
+        with suppress(StoreError, SessionForgotten):
             self._commit()
 
     def _commit(self) -> None:
@@ -107,9 +108,12 @@ class Capture:
         self._reader, self._unread, self._actions, self._stand_in, self._failure = reader, [], [], None, None
         self.session.info, self.stored_head = info, info.head
 
-    def _fail(self, error: StoreError) -> None:
+    def _fail(self, error: StoreError | SessionForgotten) -> None:
         if not self._failure:
-            self.site.warn(f"{error} Pi goes on, and the store will catch up when it works again.")
+            later = (
+                "the store will catch up when it works again" if isinstance(error, StoreError) else "is not recorded"
+            )
+            self.site.warn(f"{error} Pi goes on, and {later}.")
             self._stand_in = memory_store()
             self._reader, self._unread = open_reader(self._stand_in, self._source), list(self.lines.values())
         self._failure, self._next_attempt = error, time.monotonic() + _PAUSE
