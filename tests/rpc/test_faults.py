@@ -8,31 +8,11 @@ import pytest
 
 from playfilo import Text, open_agent
 from playfilo.hosts.rpc import lines
-from playfilo.hosts.rpc.server import COMMANDS
 from playfilo.llm.scripted import ScriptedModel
 from tests.support.fake_server import Hold, Reply, call
+from tests.support.fuzzing import fuzzed_command
 from tests.support.rpc import among, connected
 from tests.support.running import agent_on
-
-FIELDS = "message images streamingBehavior level mode enabled since entryId sessionPath name node other label files"
-VALUES = [
-    None,
-    True,
-    -1,
-    1e308,
-    "",
-    " ",
-    "HEAD",
-    "all",
-    "steer",
-    "\0",
-    "\ud800",
-    "%",
-    "x" * 5000,
-    [],
-    [None],
-    {"a": {}},
-]
 
 
 def scripted(**options):
@@ -64,15 +44,8 @@ async def test_a_bad_line_gets_an_error_and_the_next_works(project, line, cause)
 
 
 async def test_fuzzed_lines_get_one_response_each(project):
-    choose, sent = random.Random(3), []
-    names = sorted(COMMANDS.keys() - {"export_html"})
-    for number in range(500):
-        fields = {name: choose.choice(VALUES) for name in choose.sample(FIELDS.split(), 8)}
-        line = bytearray(json.dumps({"id": number, "type": choose.choice(names), **fields}).encode())
-        for _ in range(choose.choice([0, 0, 1, 5])):
-            at = choose.randrange(len(line))
-            line[at : at + choose.randrange(3)] = choose.choice([b'"', b"{", b"]", b"\\", b"\r", b"\0", b"\xc3", b""])
-        sent.append(bytes(line))
+    chance = random.Random(3)
+    sent = [fuzzed_command(number, chance) for number in range(800)]
     async with connected(scripted(persist=False)) as client:
         client.writer.write(b"\n".join(sent) + b"\n")
         responses = [await client.until("response") for _ in sent]

@@ -109,6 +109,7 @@ class User:
 
     def _target(self):
         """The end of an earlier prompt, in any session of the project."""
+        self.agent._runtime.session.require_store()
         reach, parameters = sessions.reach_clause("p.seq", str(self.scene.project), None)
         sql = f"SELECT p.id FROM pf_nodes p WHERE p.kind = 'assistant' AND {reach} ORDER BY p.seq DESC LIMIT 20"
         replies = graph.nodes(self.store, [node_id for (node_id,) in self.store.query(sql, *parameters)])
