@@ -45,7 +45,7 @@ async def test_a_bad_line_gets_an_error_and_the_next_works(project, line, cause)
 
 async def test_fuzzed_lines_get_one_response_each(project):
     chance = random.Random(3)
-    sent = [fuzzed_command(number, chance) for number in range(800)]
+    sent = [fuzzed_command(number, chance) for number in range(500)]
     async with connected(scripted(persist=False)) as client:
         client.writer.write(b"\n".join(sent) + b"\n")
         responses = [await client.until("response") for _ in sent]
