@@ -42,7 +42,9 @@ async def fold_past(
     path: Sequence[Node], arrival: str, model: Summariser, instructions: str, *, overflow: bool
 ) -> Fold:
     """Folds at least up to the jump's `arrival`, since Pi can keep only entries that it wrote after the jump."""
-    ids, shown = [node.id for node in path], context(path)
+    # A failed reply is never sent, and must not count as the last turn, which is kept.
+    shown = [each for each in context(path) if not (isinstance(each.message, AssistantMessage) and each.message.failed)]
+    ids = [node.id for node in path]
     keepable = set(ids[ids.index(arrival) + 1 :])
     tokens = max(context_tokens(path, model.overhead), model.window() * overflow)
     return await fold(shown, model, tokens, instructions, at_least=sum(node.id not in keepable for node, _ in shown))
