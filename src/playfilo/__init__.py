@@ -1,9 +1,10 @@
 """A coding agent that never loses its history and can travel in it. The names in `__all__` are the public API."""
 
+from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from playfilo.agent import events, hooks
+    from playfilo import events, hooks
     from playfilo.agent.agent import Agent
     from playfilo.agent.dispatch import Blocked
     from playfilo.agent.hooks import Block
@@ -44,7 +45,6 @@ __all__ = [
 
 # Imported on first use, so that a command such as `playfilo life` does not pay for the agent.
 _HOMES = {
-    "agent": ["events", "hooks"],
     "agent.agent": ["Agent"],
     "agent.dispatch": ["Blocked"],
     "agent.hooks": ["Block"],
@@ -61,7 +61,9 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in ("events", "hooks"):
+            return _import_module(f"playfilo.{name}")
         for home, names in _HOMES.items():
             if name in names:
-                return getattr(__import__(f"playfilo.{home}", fromlist=[name]), name)
+                return getattr(_import_module(f"playfilo.{home}"), name)
         raise AttributeError(f"module 'playfilo' has no attribute {name!r}")

@@ -48,7 +48,7 @@ class Config:
 
 def load_config(home: str | os.PathLike[str] | None = None, environ: Mapping[str, str] | None = None) -> Config:
     environ = dict(os.environ if environ is None else environ)
-    folder = Path(home or environ.get("PLAYFILO_HOME") or "~/.playfilo").expanduser().absolute()
+    folder = user_path(home or environ.get("PLAYFILO_HOME") or "~/.playfilo").absolute()
     file = folder / "config.toml"
     try:
         table = tomllib.loads(file.read_text("utf-8-sig"))
@@ -60,6 +60,11 @@ def load_config(home: str | os.PathLike[str] | None = None, environ: Mapping[str
     except (OSError, ValueError, RecursionError) as error:
         raise PlayfiloError(f"{file}: {error}. Mend the file, or move it away to use the defaults.") from None
     return Config(folder, environ, table)
+
+
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """As in a shell, `~nobody` stays as it is. `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def private_folder(folder: Path) -> Path:

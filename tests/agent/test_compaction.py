@@ -132,3 +132,36 @@ async def test_2000_steps_in_a_small_window_and_the_work_per_step_does_not_grow(
         assert len(agent._runtime.session.path) < 300
     assert max(sizes) < 32_000
     assert sql_work[-1] - sql_work[-501] < 1.5 * (sql_work[500] - sql_work[0])
+
+
+async def test_a_large_prompt_that_fits_by_itself_is_kept_whole(server, project):
+    server.window = 32_000
+    async with agent_on(server, context_window=32_000) as agent:
+        await agent.prompt("old " * 12_000)
+        await agent.prompt(large := "new " * 14_000)
+    assert "<summary>" in server.requests[-1].text and server.requests[-1].messages[-1].text == large
+
+
+async def test_a_prompt_that_does_not_fit_is_read_in_pieces_and_both_sides_are_told(server, project):
+    server.window, seen = 10_000, []
+    async with agent_on(server, context_window=10_000, on_event=seen.append) as agent:
+        await agent.prompt(" ".join(f"w{number}" for number in range(10_000)))
+    pieces = [re.search(r"<transcript>\n(.*)\n</transcript>", r.text, re.DOTALL)[1] for r in server.requests[:-1]]
+    assert len(pieces) > 2 and len(re.findall(r"\bw\d+", "".join(pieces))) == 10_000
+    assert "never saw them whole" in server.requests[-1].text
+    assert [event.text for event in seen if isinstance(event, events.Notice) and "only a summary" in event.text]
+
+
+async def test_too_many_bytes_compact_but_say_nothing_about_the_window(server, project):
+    async with agent_on(server) as agent:
+        await agent.prompt("one")
+        server.script(Failure.http(413, "Request Entity Too Large"))
+        await agent.prompt("two")
+        assert agent.stats().context_window == 128_000 and "<summary>" in server.requests[-1].text
+
+
+async def test_the_task_outlasts_newer_messages_in_the_summary(server, project):
+    async with agent_on(server, context_window=8000) as agent:
+        for text in ("THE TASK " + "t" * 500, *["filler " * 300] * 25):
+            await agent.prompt(text)
+    assert "THE TASK" in server.requests[-1].text

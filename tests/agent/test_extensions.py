@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 import playfilo
 from playfilo import PlayfiloError, Text, UserMessage, events
-from tests.support.fake_server import ANTHROPIC, Reply, call
+from tests.support.fake_server import ANTHROPIC, Hold, Reply, call
 from tests.support.needs import ROOT
 from tests.support.running import agent_on, configure
 
@@ -141,3 +142,47 @@ def test_the_readme_embeds_an_agent_in_ten_lines(server, project, home):
 def test_every_public_name_exists():
     assert all(getattr(playfilo, name) for name in playfilo.__all__)
     assert (ROOT / "src" / "playfilo" / "py.typed").exists()
+
+
+async def test_a_hooks_wrong_value_is_its_failure_not_the_runs(server, project):
+    async def cancelled(_):
+        raise asyncio.CancelledError
+
+    seen = []
+    async with agent_on(server, on_event=seen.append) as agent:
+        agent.on("before_agent_start", lambda run: replace(run, text=None))
+        agent.on("before_agent_start", cancelled)
+        for wrong in ({"role": "user"}, UserMessage("bare text")):
+            agent.on("before_request", lambda sent, wrong=wrong: replace(sent, messages=(wrong,)))
+        await agent.prompt("go")
+    assert server.requests[-1].text == "go" and len(notices(seen)) == 4
+
+
+async def test_a_follow_up_from_agent_end_runs_inside_the_prompt(server, project):
+    async with agent_on(server) as agent:
+        agent.on("agent_end", lambda _: agent.follow_up("now test it") if len(server.requests) == 1 else None)
+        await agent.prompt("write it")
+    assert server.requests[-1].messages[-1].text == "now test it"
+
+
+async def test_a_hook_that_would_wait_for_itself_gets_an_error(server, project):
+    async def abort_and_move(_):
+        await agent.abort()
+        await agent.new_session()
+
+    seen = []
+    server.script(hold := Hold())
+    async with agent_on(server, on_event=seen.append) as agent:
+        agent.on("session_switch", lambda _: agent.prompt("hello"))
+        agent.on("agent_end", abort_and_move)
+        running = asyncio.create_task(agent.prompt("go"))
+        await hold.reached()
+        await agent.new_session()
+        assert (await running).stop_reason == "aborted"
+    assert ["cannot move" in notices(seen)[0], "busy" in notices(seen)[1]] == [True, True]
+
+
+async def test_a_command_takes_text_on_the_next_line(server, project):
+    async with agent_on(server) as agent:
+        agent.add_command("echo", lambda text: text)
+        assert (await agent.prompt("/echo\n\npiped")).text == "piped"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from playfilo import LimitReached, PlayfiloError, Tool, ToolResult, events
+from playfilo import Image, LimitReached, PlayfiloError, Tool, ToolResult, events
 from playfilo.history.masks import MASK
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Call, Failure, Hold, Reply, Tokens, call
 from tests.support.graphs import said
@@ -36,6 +36,7 @@ async def test_whatever_a_model_or_a_tool_produces_the_session_goes_on(server, p
     returns = {
         "circle": ToolResult.of("x", circle),
         "wrong": ToolResult(("bare",)),
+        "bytes": ToolResult((Image(b"raw", "image/png"),)),
         "huge": "x" * 10**7,
         "odd": "\0\ud800",
     }
@@ -61,6 +62,7 @@ async def test_whatever_a_model_or_a_tool_produces_the_session_goes_on(server, p
     expected += [
         "Circular",
         "Text or Image",
+        "base64",
         "left out",
         "\0\ufffd",
         "SystemExit",
@@ -199,3 +201,15 @@ async def test_the_system_prompt_has_the_seed_first_and_the_projects_instruction
     request = server.requests[-1]
     assert request.system.startswith("The seed.\n\nYou are") and "Use tabs." in request.system
     assert request.tools == ["read", "bash"] and "tobe" not in request.system
+
+
+async def test_steering_that_a_failed_run_left_over_comes_before_the_next_prompt(server, project):
+    server.script(Failure.quota())
+    async with agent_on(server) as agent:
+        agent.on("before_request", lambda _: None if server.requests else agent.steer("older"))
+        with pytest.raises(PlayfiloError):
+            await agent.prompt("first")
+        running = asyncio.create_task(agent.prompt("second"))
+        agent.steer("newer")
+        await running
+    assert server.requests[-1].text.split() == ["first", "older", "second", "newer"]

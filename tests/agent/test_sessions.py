@@ -7,11 +7,9 @@ import pytest
 from playfilo import Image, PlayfiloError, events, open_history
 from playfilo.tools.user_shell import run_user_shell
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Reply, Tokens, call
-from tests.support.graphs import jump, lines_of, original_home, pi_file, reply, said, sql, user
+from tests.support.graphs import PIXEL, jump, lines_of, original_home, pi_file, reply, said, sql, user
 from tests.support.needs import DATA
-from tests.support.running import agent_on
-
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+from tests.support.running import agent_on, configure
 
 
 async def test_two_agents_at_once_each_resume_only_their_own(server, project):
@@ -215,3 +213,28 @@ async def test_a_linked_work_tree_is_the_same_project(server, project, tmp_path)
         assert linked.session_id == agent.session_id
     async with agent_on(server, cwd=tmp_path, continue_latest=True) as outside:
         assert outside.head is None
+
+
+async def test_a_rewind_keeps_the_live_settings_across_a_restart(server, project):
+    async with agent_on(server, thinking="low") as agent:
+        await agent.prompt("one")
+        first = agent.head
+        agent.set_thinking("high")
+        agent.set_model("openai-compatible/other")
+        await agent.rewind(first)
+    async with agent_on(server, model=None, continue_latest=True) as agent:
+        await agent.prompt("two")
+        assert (server.requests[-1].model, agent._runtime.thinking) == ("other", "high")
+
+
+async def test_only_another_programs_session_falls_back_to_the_default_model(server, project, home):
+    configure(home, f'[providers.anthropic]\nbase_url = "{server.url}"')
+    async with agent_on(server) as agent:
+        await agent.prompt("private")
+    async with agent_on(server, model=None, base_url=None, continue_latest=True) as agent:
+        with pytest.raises(PlayfiloError, match="--model picks another"):
+            await agent.prompt("two")
+    theirs = pi_file(project / "pi.jsonl", [{"type": "model_change", "provider": "mock", "modelId": "m"}, user("hi")])
+    async with agent_on(server, model=None, base_url=None, session=theirs) as agent:
+        await agent.prompt("three")
+    assert [request.protocol for request in server.requests[1:]] == [ANTHROPIC]

@@ -11,7 +11,7 @@ import pytest
 
 from playfilo import __version__
 from tests.support.fake_server import Failure, Hold, Reply, call
-from tests.support.graphs import jump, original_home, said, sql
+from tests.support.graphs import jump, original_home, pi_file, said, sql, user
 from tests.support.running import COMMAND, agent_on, configure, playfilo
 
 
@@ -127,9 +127,6 @@ def test_on_a_terminal_progress_goes_to_stderr_and_escapes_stay_text(server, pro
     assert "● bash echo hi".encode() in shown and rb"\x1b]0;title" in shown and b"\x1b]" not in shown
 
 
-LOCAL = ["--model", "openai-compatible/m", "--base-url", "http://127.0.0.1:9/v1"]
-
-
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
@@ -137,13 +134,14 @@ LOCAL = ["--model", "openai-compatible/m", "--base-url", "http://127.0.0.1:9/v1"
         (["-p"], 2, "no prompt"),
         (["-p", "hi", "--model", "antropic/x"], 2, "Did you mean anthropic/x"),
         (["-p", "hi", "--thinking", "hard"], 2, "--thinking"),
-        (["-p", "hi", "--tools", "read,grep", *LOCAL], 2, "no tool grep"),
+        (["-p", "hi", "--tools", "read,grep"], 2, "no tool grep"),
         (["-p", "hi", "@missing.txt"], 1, "missing.txt"),
         (["-p", "hi", "-c", "--session", "x"], 2, "only one of"),
-        (["-p", "hi", "--session", "notes.txt", *LOCAL], 1, "holds no session"),
-        (["-p", "hi", "--store", "notes.txt", *LOCAL], 1, "not a Playfilo store"),
+        (["-p", "hi", "--session", "notes.txt"], 1, "holds no session"),
+        (["-p", "hi", "--store", "notes.txt"], 1, "not a Playfilo store"),
         (["--store", "notes.txt", "life"], 1, "not a Playfilo store"),
         (["life", "--store", "missing.db"], 1, "no store at"),
+        (["life", "--store", "~nobody-here/x.db"], 1, "no store at"),
         (["recall", "abc"], 1, "not found"),
     ],
 )
@@ -197,3 +195,16 @@ def test_the_demo_needs_no_key_and_leaves_nothing(project, home):
     assert "scripted" in done.stderr and "1 file restored" in done.stderr
     assert "branch of" in done.stdout and "ANTHROPIC_API_KEY" in done.stdout
     assert not home.exists() and not list(project.iterdir())
+
+
+async def test_a_key_in_another_programs_file_does_not_reach_the_store(server, project, home):
+    key = server.environ["OPENAI_API_KEY"]
+    files = [
+        pi_file(project / f"{name}.jsonl", [user(f"{name} {key}")], name) for name in ("imported", "shown", "resumed")
+    ]
+    playfilo("import", files[0], env=server.environ)
+    playfilo("export", files[1], env=server.environ)
+    async with agent_on(server, session=files[2]) as agent:
+        await agent.prompt("go")
+    stored = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert b"imported [[" in stored and key.encode() not in stored

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from playfilo.history.repair import INTERRUPTED, Audience, repair
 from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store
+from tests.support.graphs import PIXEL
 from tests.support.needs import DATA
 
 AUDIENCE = Audience("anthropic", "anthropic-messages", "m", "prompt", "tools")
@@ -67,6 +69,19 @@ def test_what_no_provider_takes_is_left_out():
     failed = AssistantMessage((Text("partial"), ToolCall("c", "t")), "aborted")
     sent = repair([ask(" "), broken, failed, AssistantMessage(())], AUDIENCE)[0]
     assert [message.text for message in sent] == ["half \ufffd\n(An image was left out: it is damaged or too large.)"]
+
+
+def test_a_blank_signed_text_returns_with_its_reasoning_and_leaves_with_it():
+    history = thought([ask("go")], "one")
+    history[1] = replace(history[1], content=(*history[1].content, Text("\n", "item-id")))
+    assert repair(history, AUDIENCE)[0] == history
+    assert repair(history, replace(AUDIENCE, tools="other"))[0][1].content == (Text("answer"),)
+
+
+@pytest.mark.parametrize(("count", "kept"), [(100, 100), (101, 76), (125, 100)])
+def test_the_oldest_images_make_room(count, kept):
+    sent = repair([UserMessage((Image(PIXEL, "image/png"),))] * count, AUDIENCE)[0]
+    assert [isinstance(message.content[0], Image) for message in sent] == [False] * (count - kept) + [True] * kept
 
 
 def test_reasoning_is_withheld_up_to_the_last_change():

@@ -14,6 +14,7 @@ from playfilo.store import sessions
 from tests.support.fake_server import Reply, call
 from tests.support.needs import DATA
 
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 START = 1_700_000_000_000
 
 

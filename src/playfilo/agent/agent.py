@@ -49,6 +49,7 @@ class Agent:
         self._commands: dict[str, Command] = {}
         self._task: asyncio.Task[Any] | None = None
         self._turn = asyncio.Lock()
+        self._turn_holder: asyncio.Task[Any] | None = None
         self._closed = False
 
     @property
@@ -72,9 +73,9 @@ class Agent:
 
         After `abort`, the reply's `stop_reason` is `aborted`. A failure raises `PlayfiloError`; the session can go on.
         """
-        name, _, rest = text.strip().partition(" ")
+        name, *rest = text.split(maxsplit=1) or [""]
         if name.startswith("/") and (command := self._commands.get(name[1:].lower())):
-            return await self._run_command(name, command, rest.strip())
+            return await self._run_command(name, command, "".join(rest).strip())
         return await self._occupy(self._run(self._message(text, images))) or AssistantMessage((), "aborted")
 
     def steer(self, text: str, images: Sequence[Image] = ()) -> None:
@@ -182,20 +183,30 @@ class Agent:
         runtime, dispatcher = self._runtime, self._runtime.dispatcher
         runtime.site.keys.update(runtime.model.secrets)
         wanted = await dispatcher.hook(BeforeRun(message.text, runtime.system_prompt(runtime.tools)))
+        prompt = UserMessage((Text(wanted.text), *message.content[1:]))
+        run = Run.of(runtime, wanted.system_prompt)
         dispatcher.emit(AgentStart())
         end = AgentEnd(aborted=True)
         try:
             runtime.record_settings()
-            prompt = UserMessage((Text(wanted.text), *message.content[1:]))
-            reply, end = await loop(Run.of(runtime, wanted.system_prompt), prompt), AgentEnd()
+            incoming = runtime.queues.around(prompt)
+            while incoming:
+                reply = await loop(run, incoming)
+                await dispatcher.hook(AfterRun(aborted=False, error=None))
+                incoming = runtime.queues.take_next()
+            end = AgentEnd()
             return reply
         except Exception as error:
             end = AgentEnd(error=describe_failure(error))
             raise
         finally:
-            runtime.record_asides()
-            dispatcher.emit(end)
-            await dispatcher.hook(AfterRun(end.aborted, end.error))
+            try:
+                if end != AgentEnd():
+                    await dispatcher.hook(AfterRun(end.aborted, end.error))
+            finally:
+                runtime.queues.run_ended()
+                runtime.record_asides()
+                dispatcher.emit(end)
 
     async def _run_command(self, name: str, command: Command, text: str) -> AssistantMessage:
         try:
@@ -206,12 +217,12 @@ class Agent:
 
     async def _occupy(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run work that `abort` can stop, and then return `None`."""
-        if self.is_running or self._closed:
+        if self.is_running or self._closed or self._holds_turn:
             work.close()
             raise UsageError("The agent is closed." if self._closed else "The agent is busy: steer it, or follow up.")
 
         async def in_turn() -> T:
-            async with self._turn:
+            async with self._in_turn():
                 return await work
 
         self._task = task = asyncio.create_task(in_turn())
@@ -230,12 +241,28 @@ class Agent:
         if task := self._task:
             if not task.cancelling():  # A second cancel would cut short the ending of a tool's processes.
                 task.cancel()
-            await asyncio.wait([task])
+            await (asyncio.sleep(0) if task is asyncio.current_task() else asyncio.wait([task]))
+
+    @property
+    def _holds_turn(self) -> bool:
+        """Whether the caller is a hook inside a run or a move, which would wait for itself."""
+        return self._turn_holder is asyncio.current_task()
+
+    @asynccontextmanager
+    async def _in_turn(self) -> AsyncIterator[None]:
+        async with self._turn:
+            self._turn_holder = asyncio.current_task()
+            try:
+                yield
+            finally:
+                self._turn_holder = None
 
     @asynccontextmanager
     async def _stopped(self) -> AsyncIterator[None]:
+        if self._holds_turn:
+            raise UsageError("A hook cannot move the session in the middle of a run or a move. Use a command.")
         await self._stop()
-        async with self._turn:
+        async with self._in_turn():
             yield
 
     async def _enter(self, open_session: Callable[[], Session]) -> list[UserMessage]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from playfilo.agent.arguments import checked
-from playfilo.agent.dispatch import describe_failure
+from playfilo.agent.dispatch import check_parts, describe_failure
 from playfilo.agent.events import ToolEnd, ToolProgress, ToolStart
 from playfilo.agent.hooks import AfterTool, BeforeTool
 from playfilo.agent.run import Run
@@ -134,9 +134,7 @@ class _Batch:
 
 def _storable(result: ToolResultMessage) -> ToolResultMessage:
     """Raises `TypeError` or `ValueError` for what cannot be made into JSON."""
-    for part in result.content:
-        if not isinstance(part, (Text, Image)):
-            raise TypeError(f"a result's content must be Text or Image, not {type(part).__name__}")
+    check_parts(result.content, (Text, Image))
     content = [Text(clip_middle(part.text, MAX_RESULT)) if isinstance(part, Text) else part for part in result.content]
     details = json.loads(dumps(loads(json.dumps(result.details, default=str))))
-    return replace(result, content=tuple(content), details=details)
+    return replace(result, content=tuple(content), is_error=bool(result.is_error), details=details)

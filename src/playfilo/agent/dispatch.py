@@ -1,13 +1,15 @@
 """Calling subscribers and hooks, so that no fault of theirs ends a session."""
 
+import asyncio
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from playfilo.agent import hooks
 from playfilo.agent.events import Event, Notice
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.messages import Image, Message, Text, Thinking, ToolCall
 
 E = TypeVar("E")
 
@@ -63,7 +65,11 @@ class Dispatcher:
                 answer = await settled(handler(event))
                 if not isinstance(answer, (type(event), type(None), *[hooks.Block] * isinstance(event, _BLOCKABLE))):
                     raise TypeError(f"it may not return {type(answer).__name__}")
-            except (Exception, SystemExit) as error:
+                if isinstance(answer, type(event)):
+                    _check_changes(event, answer)
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+                    raise
                 failure = f"The hook {_name(handler)} failed: {describe_failure(error)}"
                 self.warn(failure)
                 answer = hooks.Block(failure) if isinstance(event, _GATES) else None
@@ -71,6 +77,27 @@ class Dispatcher:
                 raise Blocked(f"Blocked by an extension: {answer.reason}")
             event = answer or event
         return event
+
+
+def check_parts(parts: Iterable[object], kinds: tuple[type, ...]) -> None:
+    """Of a message that came from an extension. Raises `TypeError`."""
+    for part in parts:
+        if not isinstance(part, kinds):
+            raise TypeError(f"a message's content must be Text or Image, not {type(part).__name__}")
+        texts = (part.data, part.mime_type) if isinstance(part, Image) else (getattr(part, "text", ""),)
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError("Text takes a str, and Image its data as a str in base64")
+
+
+def _check_changes(before: object, after: object) -> None:
+    for name, old in vars(before).items():
+        allowed = (str, type(None)) if old is None else (tuple, list) if isinstance(old, tuple) else type(old)
+        if not isinstance(new := getattr(after, name), allowed):
+            raise TypeError(f"{name} may not be {type(new).__name__}")
+    for message in after.messages if isinstance(after, hooks.BeforeRequest) else ():
+        if not isinstance(message, Message):
+            raise TypeError(f"a message may not be {type(message).__name__}")
+        check_parts(message.content, (Text, Image, Thinking, ToolCall))
 
 
 async def settled(value: Any) -> Any:

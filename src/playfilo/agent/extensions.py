@@ -13,6 +13,7 @@ from typing import Any
 
 from playfilo.agent.agent import Agent
 from playfilo.agent.dispatch import describe_failure, settled
+from playfilo.config import user_path
 from playfilo.errors import PlayfiloError
 
 ENTRY_POINTS = "playfilo.extensions"
@@ -31,7 +32,7 @@ async def load_extensions(
         if callable(extension):
             loaders[repr(extension)] = partial(SimpleNamespace, setup=extension)
         else:
-            file = Path(extension).expanduser().resolve()
+            file = Path(os.path.realpath(user_path(extension)))
             loaders[str(file)] = partial(_import_file, file)
     for name, load in loaders.items():
         await _set_up(agent, name, load)

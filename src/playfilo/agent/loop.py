@@ -8,9 +8,8 @@ from playfilo.agent.run import Run
 from playfilo.history.messages import AssistantMessage, UserMessage
 
 
-async def loop(run: Run, prompt: UserMessage) -> AssistantMessage:
+async def loop(run: Run, incoming: list[UserMessage]) -> AssistantMessage:
     runtime, emit = run.runtime, run.runtime.dispatcher.emit
-    incoming = [prompt, *runtime.queues.take_steering()]
     while True:
         emit(TurnStart())
         runtime.record_asides()

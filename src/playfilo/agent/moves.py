@@ -32,6 +32,7 @@ async def travel(runtime: Runtime, target: str | None, move: FileMove, *, conver
             draft.go_to(target)
             draft.append("custom", customType=HEAD_MARKER)
             draft.log(REWIND, session.info.head, trigger="human")
+            draft.settle(runtime.settings)
         session.apply(draft, strict=True)
 
     await runtime.files.carry_out(session, move, move_head)

@@ -82,7 +82,7 @@ def resume(site: Site, info: SessionInfo) -> Session:
 
 
 def locate(site: Site, name: str) -> SessionInfo:
-    info = find_session(site.store, name, site.config.home, site.cwd, site.warn)
+    info = find_session(site.store, name, site.config, site.cwd, site.warn)
     if info.origin == OURS and names_a_file(name, site.cwd) and info.file and not file_size(Path(info.file)):
         return replace(info, file=str(session_file(name, site.config.home, site.cwd)))  # The user has moved it.
     return info

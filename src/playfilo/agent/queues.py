@@ -14,10 +14,20 @@ class Queues:
     follow_ups: list[UserMessage] = field(default_factory=list)
     all_steering_at_once: bool = True
     all_follow_ups_at_once: bool = False
+    _left_over: list[UserMessage] = field(default_factory=list)
 
     def put(self, queue: list[UserMessage], message: UserMessage) -> None:
         queue.append(message)
         self._announce()
+
+    def run_ended(self) -> None:
+        self._left_over = list(self.steering)
+
+    def around(self, prompt: UserMessage) -> list[UserMessage]:
+        """A new prompt among the waiting steering: after what a failed run left over, which it may well correct."""
+        taken = self.take_steering()
+        older = sum(any(message is left for left in self._left_over) for message in taken)
+        return [*taken[:older], prompt, *taken[older:]]
 
     def take_steering(self) -> list[UserMessage]:
         return self._take(self.steering, self.all_steering_at_once)

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from playfilo.agent.compaction import compact, compact_if_nearly_full, learn_window
 from playfilo.agent.events import MessageEnd, ReplyDelta, ReplyStart
@@ -35,6 +36,8 @@ async def next_reply(run: Run) -> AssistantMessage:
         raise ModelError(reply.error or "The model stopped with an error.")
     if reply.stop_reason == "length":
         run.runtime.dispatcher.warn("The reply was cut off at the model's limit on output.")
+    elif not (reply.calls or reply.text.strip()):
+        run.runtime.dispatcher.warn("The model ended its turn without a word.")
     return reply
 
 
@@ -42,7 +45,7 @@ async def _ask_until_it_fits(run: Run, streamed: list[str]) -> AssistantMessage:
     overflows = 0
     while True:
         try:
-            return await with_retries(run.runtime, lambda: _ask(run, streamed))
+            return await with_retries(run.runtime, partial(_ask, run, streamed, overflows))
         except ModelError as error:
             if error.kind != "overflow" or not run.runtime.compaction.enabled or overflows == _MAX_OVERFLOWS:
                 raise
@@ -54,7 +57,7 @@ async def _ask_until_it_fits(run: Run, streamed: list[str]) -> AssistantMessage:
                 raise ModelError(f"{error} Compaction did not help: {failure}") from failure
 
 
-async def _ask(run: Run, streamed: list[str]) -> AssistantMessage:
+async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessage:
     runtime, model = run.runtime, run.runtime.model
     shown = tuple([message for _, message in context(runtime.session.path)])
     wanted = await runtime.dispatcher.hook(BeforeRequest(shown))
@@ -62,7 +65,8 @@ async def _ask(run: Run, streamed: list[str]) -> AssistantMessage:
     messages, binding = repair(
         wanted.messages, Audience(info.provider, info.api, info.id, prompt.id, tools.id, info.images)
     )
-    room = max(runtime.window - run.context_tokens(), _LEAST_ROOM)
+    # Some servers refuse a request whose prompt and limit on output pass the window together, and we only estimate.
+    room = max((runtime.window - run.context_tokens()) * 3 // 4 >> overflows, _LEAST_ROOM)
     request = Request(run.system_prompt, messages, run.specs, runtime.thinking, runtime.session.info.id, room)
 
     def on_delta(delta: Delta) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from playfilo.agent.dispatch import Dispatcher
@@ -15,7 +15,7 @@ from playfilo.agent.site import Site
 from playfilo.agent.tool import Tool, ToolContext
 from playfilo.errors import PlayfiloError
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.messages import Message, ThinkingLevel
+from playfilo.history.messages import AssistantMessage, Message, ThinkingLevel
 from playfilo.history.nodes import Node
 from playfilo.history.settings import Settings
 from playfilo.llm.model import Model, ModelInfo
@@ -79,15 +79,19 @@ class Runtime:
         return self.chosen_model
 
     def model_of_session(self) -> Model:
-        """The one that the session last used. Failing that, the one in use or the default."""
+        """The one that the session last used. Failing that, the one in use; for another program's, the default."""
         if not (name := self.session.head and self.session.head.settings.model_name):
             return self.chosen_model or self.connect(None)
         try:
             return self.connect(name)
         except PlayfiloError as error:
-            try:
-                instead = self.chosen_model or self.connect(None)
-            except PlayfiloError:
+            replies = [node.message for node in self.session.path if isinstance(node.message, AssistantMessage)]
+            instead = self.chosen_model
+            # A session that the user kept on a server of their own must not go to a provider unasked.
+            if not instead and self.session.info.start and not any(reply.made_with for reply in replies):
+                with suppress(PlayfiloError):
+                    instead = self.connect(None)
+            if not instead:
                 raise PlayfiloError(f"This session's model is {name}, and --model picks another. {error}") from None
             self.dispatcher.warn(f"Going on with {instead.info.name}, since {name} cannot be used. {error}")
             return instead
@@ -104,8 +108,9 @@ class Runtime:
 
     @property
     def settings(self) -> Settings:
-        info = self.model_info
-        return Settings(info.provider if info else None, info.id if info else None, self.thinking)
+        if self.chosen_model:
+            return Settings(self.chosen_model.info.provider, self.chosen_model.info.id, self.thinking)
+        return replace(self.session.head.settings if self.session.head else Settings(), thinking=self.thinking)
 
     def view(self, *, for_model: bool = False) -> View:
         session, site = self.session, self.site

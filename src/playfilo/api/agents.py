@@ -23,7 +23,7 @@ from playfilo.agent.site import Site
 from playfilo.agent.system_prompt import prompt_builder
 from playfilo.agent.tool import Tool
 from playfilo.api.models import Models
-from playfilo.config import Config, load_config
+from playfilo.config import Config, load_config, user_path
 from playfilo.errors import UsageError
 from playfilo.history.messages import ThinkingLevel
 from playfilo.llm.connect import known_keys
@@ -71,7 +71,7 @@ async def open_agent(
     """
     if sum(map(bool, (session, continue_latest, from_node))) > 1:
         raise UsageError("Give only one of a session, a node to start from, and continuing the latest session.")
-    if not (folder := Path(cwd).expanduser().resolve()).is_dir():
+    if not (folder := user_path(cwd).resolve()).is_dir():
         raise UsageError(f"The working folder {folder} does not exist.")
     config, dispatcher = load_config(home, environ), Dispatcher()
     dispatcher.listeners += filter(None, [on_event])
@@ -83,8 +83,8 @@ async def open_agent(
         limits = config.section("limits", Limits)
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
-        keys = {*known_keys(config), *opened.secrets, config.environ.get("PGPASSWORD", "")}
-        site = Site(config, opened, folder, project_of(folder), persist, dispatcher.warn, keys)
+        opened.secrets.update(known_keys(config))
+        site = Site(config, opened, folder, project_of(folder), persist, dispatcher.warn, opened.secrets)
         runtime = Runtime(
             site=site,
             dispatcher=dispatcher,

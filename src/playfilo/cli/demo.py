@@ -54,6 +54,6 @@ async def _play(folder: Path) -> None:
     async with open_agent(
         model, cwd=project, home=folder / "home", environ=environ, discover=False, on_event=Progress(verbose=True)
     ) as agent:
-        await print_answer(agent, TASK, ())
+        await print_answer(agent, TASK, (), resumable=False)
         show("\nThe dead end has left the model's context, but not the graph:\n")
         show(life(agent._runtime.view(), ancestors=30, width=shutil.get_terminal_size((110, 0)).columns - 1).text)

@@ -30,7 +30,7 @@ def export_command(name: str, kind: str, store: str | None) -> None:
     """Print SESSION: a file, an id, or the start of an id."""
     config = load_config()
     with open_store(config, store) as opened:
-        session = find_session(opened, name, config.home, Path.cwd(), warn)
+        session = find_session(opened, name, config, Path.cwd(), warn)
         if kind == "html":
             from playfilo.web.offline import offline_page
 

@@ -16,6 +16,7 @@ from playfilo.cli.output import complain, show, tell, warn
 from playfilo.config import load_config
 from playfilo.formats.folders import usual_folders
 from playfilo.history.text import count
+from playfilo.llm.connect import known_keys
 from playfilo.memory.importing import Outcome, find_files, import_files
 from playfilo.store.base import BULK
 from playfilo.store.opening import open_store
@@ -43,6 +44,7 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
     last = None
     try:
         with open_store(config, store, create=True) as opened, _progress(sum(size for _, size in sizes)) as bar:
+            opened.secrets.update(known_keys(config))
             files = (file for root in roots for file in find_files(root))
             for last in import_files(opened, files, partial(_above, bar, warn)):
                 tally.update({last.state: 1, "entries": last.added, "bad lines": last.bad_lines})

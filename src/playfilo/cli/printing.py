@@ -1,26 +1,41 @@
 """Running to the end without the terminal app."""
 
 import asyncio
+import os
 import signal
 import sys
+import time
 from collections.abc import Coroutine, Sequence
 from typing import Any
 
 import click
 
 from playfilo.agent.agent import Agent
+from playfilo.cli.main import INTERRUPTED
 from playfilo.cli.output import show, tell
 from playfilo.history.messages import Image
+
+_PATIENCE = 3
+"""Seconds: enough to end a tool's processes."""
 
 
 def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:
     """Ctrl-C, SIGTERM and a hang-up all cancel the work, which ends its tools and closes its session."""
 
     async def guarded() -> None:
-        task = asyncio.create_task(work)
+        task, first_signal = asyncio.create_task(work), None
+
+        def on_signal() -> None:
+            nonlocal first_signal
+            if first_signal is None:
+                first_signal = time.monotonic()
+                task.cancel()
+            elif time.monotonic() - first_signal > _PATIENCE:  # An extension is stuck. All else is committed.
+                os._exit(INTERRUPTED)
+
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # As under nohup.
-                asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+                asyncio.get_running_loop().add_signal_handler(number, on_signal)
         await task
 
     try:
@@ -29,11 +44,11 @@ def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:
         raise click.Abort from None
 
 
-async def print_answer(agent: Agent, text: str, images: Sequence[Image]) -> None:
+async def print_answer(agent: Agent, text: str, images: Sequence[Image], *, resumable: bool = True) -> None:
     try:
         reply = await agent.prompt(text, images)
     except asyncio.CancelledError:
-        if agent.session_file:
+        if agent.session_file and resumable:
             tell("Interrupted. `playfilo -c` goes on from here.")
         raise
     if reply.stop_reason == "aborted":

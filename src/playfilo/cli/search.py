@@ -62,7 +62,7 @@ def search_command(
     query, kind = " ".join(words), _KINDS.get(role or "")
     with open_view(store) as view:
         if session is not None:
-            session = find_session(view.store, session, load_config().home, Path.cwd(), warn).id
+            session = find_session(view.store, session, load_config(), Path.cwd(), warn).id
         hits = search(view, query, limit=limit, scope=scope, role=kind, session=session, since=since, until=until)
     if as_json:
         show_json([_hit_json(hit) for hit in hits])

@@ -20,7 +20,7 @@ from playfilo.memory.locks import lock_session
 from playfilo.memory.transfer import Refused
 from playfilo.store import forgotten, sessions
 from playfilo.store.base import BULK, Store
-from playfilo.store.opening import open_store
+from playfilo.store.opening import chosen_url, open_store
 from playfilo.store.sessions import SessionInfo
 from playfilo.workspace.project import project_of
 
@@ -45,8 +45,8 @@ def _sync_command(name: str) -> Callable[[Callable[..., int]], click.Command]:
 def push_command(url: str, names: Sequence[str], everything: bool, store: str | None) -> int:
     """Send this project's sessions, or those named, to the store at URL: a SQLite file or postgresql://…"""
     config = load_config()
-    with open_store(config, store) as local:
-        find = partial(find_session, local, home=config.home, cwd=Path.cwd(), report=warn)
+    with open_store(config, chosen_url(config, store)) as local:  # A mistyped store must not make an empty backup.
+        find = partial(find_session, local, config=config, cwd=Path.cwd(), report=warn)
         chosen = _choose(local, [find(name) for name in names], everything)
         with open_store(config, url, create=True) as remote:
             return _send(local, remote, chosen, remote.session_lock, everything)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from playfilo.history.context import Shown
 from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.messages import AssistantMessage, ToolResultMessage
+from playfilo.history.messages import AssistantMessage, UserMessage
 from playfilo.history.nodes import short
 from playfilo.history.notes import MAX_LISTED, Quote, is_instruction, is_note, quote_of, render_quotes, within
 from playfilo.history.tokens import message_tokens
@@ -33,18 +33,22 @@ def first_kept(shown: Sequence[Shown], keep: int, last_turn: int) -> int:
         tokens += message_tokens(shown[index].message)
         if tokens > (last_turn if cut == len(shown) else keep):
             break
-        if not isinstance(shown[index].message, ToolResultMessage):
+        message = shown[index].message
+        if isinstance(message, UserMessage) or (isinstance(message, AssistantMessage) and not message.failed):
             cut = index
     return cut
 
 
-def ledger(folded: Sequence[Shown], budget: int) -> Ledger:
+def ledger(shown: Sequence[Shown], cut: int, budget: int) -> Ledger:
     """The user's words, jump notes, files and node ids of what is folded, in about `budget` characters."""
+    folded = shown[:cut]
     nodes = [node for node, _ in reversed(folded)]
     earlier = as_object(nodes[-1].entry.get("details")) if nodes[-1].kind == "compaction" else {}
     notes = within([*map(quote_of, filter(is_note, nodes)), *_quotes(earlier.get("notes"))], budget // 2)
     budget -= sum(len(note.text) for note in notes)
-    said = within([*map(quote_of, filter(is_instruction, nodes)), *_quotes(earlier.get("instructions"))], budget)
+    said = [*map(quote_of, filter(is_instruction, nodes)), *_quotes(earlier.get("instructions"))]
+    task = within(said[-1:], budget // 3 if said[:-1] else budget)  # The oldest is most often the task itself.
+    said = within(said[:-1], budget - sum(len(quote.text) for quote in task)) + task
     listed = min(MAX_LISTED, max(budget // 100, 10))
     said, notes, files = _bounded(said, listed), _bounded(notes, listed), _files(folded, earlier, listed)
     sections = {
@@ -54,12 +58,15 @@ def ledger(folded: Sequence[Shown], budget: int) -> Ledger:
         "Files read:": "\n".join(name for name in files["readFiles"] if name not in files["modifiedFiles"]),
     }
     span = f"Nodes [{short(nodes[-1].id)}] to [{short(nodes[0].id)}] were folded. Your memory tools still read them."
+    if cut == len(shown) and not isinstance(folded[-1].message, AssistantMessage):
+        span += " The last of them were too large for your window, and you never saw them whole. Read less at a time."
     text = "\n\n".join([span, *(f"{heading}\n{body}" for heading, body in sections.items() if body)])
     return Ledger(RECORD + text, files | {"instructions": [*map(list, said)], "notes": [*map(list, notes)]})
 
 
 def _bounded(quotes: list[Quote], listed: int) -> list[Quote]:
-    return [quote for quote in quotes if quote.text] + [quote for quote in quotes if not quote.text][:listed]
+    dropped = set([quote for quote in quotes if not quote.text][listed:])
+    return [quote for quote in quotes if quote not in dropped]
 
 
 def _quotes(stored: object) -> list[Quote]:

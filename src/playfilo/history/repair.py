@@ -1,7 +1,8 @@
 """Store raw, repair when sending: any history becomes a request that every provider accepts."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -27,6 +28,7 @@ INTERRUPTED = (
 
 _UNSAFE = re.compile(r"[^a-zA-Z0-9_-]")
 _MAX_NAME = 64
+_MAX_IMAGES, _IMAGES_AT_ONCE = 100, 25  # Anthropic takes no more in one request.
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Audience:
     images: bool = True
 
 
-def repair(messages: Iterable[Message], audience: Audience) -> tuple[list[Message], Binding]:
+def repair(messages: Sequence[Message], audience: Audience) -> tuple[list[Message], Binding]:
     """The messages to send, and the binding to record in the reply."""
     sendable = list(_paired(_cleaned(messages, audience), 64 if audience.api == "openai-responses" else 40))
     if not sendable or isinstance(sendable[0], AssistantMessage):
@@ -60,38 +62,47 @@ def repair(messages: Iterable[Message], audience: Audience) -> tuple[list[Messag
     return sendable, Binding(audience.system_prompt, audience.tools, history.hexdigest()[:16])
 
 
-def _cleaned(messages: Iterable[Message], audience: Audience) -> Iterator[Message]:
+def _cleaned(messages: Sequence[Message], audience: Audience) -> Iterator[Message]:
+    # Old images go many at a time, since each change costs the prompt cache.
+    images = sum(isinstance(part, Image) for message in messages for part in message.content)
+    too_old = iter(range(math.ceil((images - _MAX_IMAGES) / _IMAGES_AT_ONCE) * _IMAGES_AT_ONCE))
     for message in messages:
         if isinstance(message, AssistantMessage):
             parts = tuple(filter(None, map(_clean_reply_part, message.content)))
-            if message.failed or all(isinstance(part, Thinking) for part in parts):
+            if message.failed or not any(map(_is_visible, parts)):
                 continue
             if parts != message.content:
                 signed_parts_kept = all(part in parts for part in message.content if part.signature)
                 message = replace(message, content=parts, made_with=message.made_with if signed_parts_kept else None)
             yield message
             continue
-        content = tuple(filter(None, [_clean_content(part, audience) for part in message.content]))
+        content = tuple(filter(None, [_clean_content(part, audience, too_old) for part in message.content]))
         if content or isinstance(message, ToolResultMessage):
             content = content or (Text("(no output)"),)
             yield message if content == message.content else replace(message, content=content)
 
 
-def _clean_content(part: Content, audience: Audience) -> Content | None:
+def _clean_content(part: Content, audience: Audience, too_old: Iterator[int]) -> Content | None:
     if isinstance(part, Text):
         return _clean_text(part)
+    if next(too_old, None) is not None:
+        return Text("(An old image was left out, to make room for newer ones.)")
     if not audience.images:
         return Text("(An image was left out: this model reads none.)")
     return acceptable(part) or Text("(An image was left out: it is damaged or too large.)")
 
 
 def _clean_reply_part(part: Text | Thinking | ToolCall) -> Text | Thinking | ToolCall | None:
-    if isinstance(part, Text):
-        return _clean_text(part)
+    if isinstance(part, Text):  # A blank one that is signed must return with the reasoning around it.
+        return _clean_text(part) or (part if part.signature else None)
     if isinstance(part, Thinking):
         return part
     name = _UNSAFE.sub("_", part.name)[:_MAX_NAME] or "unnamed"
     return ToolCall(part.id, name, map_strings(part.arguments, well_formed), part.signature)
+
+
+def _is_visible(part: Text | Thinking | ToolCall) -> bool:
+    return isinstance(part, ToolCall) or (isinstance(part, Text) and bool(part.text.strip()))
 
 
 def _clean_text(part: Text) -> Text | None:
@@ -167,6 +178,6 @@ def _visible(message: Message) -> str:
 def _without_reasoning(message: Message) -> Message:
     if not isinstance(message, AssistantMessage):
         return message
-    visible = [part for part in message.content if not isinstance(part, Thinking)]
+    visible = filter(_is_visible, message.content)
     parts = tuple([replace(part, signature=None) if part.signature else part for part in visible])
     return message if parts == message.content else replace(message, content=parts)

@@ -55,6 +55,7 @@ class ModelError(PlayfiloError):
         *,
         retry_after: float | None = None,
         window: int | None = None,
+        too_many_bytes: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
@@ -62,6 +63,8 @@ class ModelError(PlayfiloError):
         """Seconds that the server asked us to wait."""
         self.window = window
         """The real context window, where an overflow names it."""
+        self.too_many_bytes = too_many_bytes
+        """An overflow of the request's size, which says nothing about the window."""
 
 
 class Model(Protocol):

@@ -1,5 +1,6 @@
 """A node in words: on one line, or in full."""
 
+import re
 import time
 from typing import Literal
 
@@ -14,6 +15,7 @@ from playfilo.history.text import one_line
 FilterMode = Literal["default", "no-tools", "user-only", "all"]
 
 _END = "--- end of archive ---"
+_RULER = re.compile(r"([-=*_#~─])\1{5,} ?")
 _AGES = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
 
 
@@ -49,7 +51,7 @@ def preview(node: Node, limit: int) -> str:
         calls = " ".join(f"→ {call_summary(call, limit)}" for call in message.calls)
         words = one_line(message.text, max(limit // 2, limit - len(calls) - 1))
         return one_line(f"{words} {calls} {_failure(message)}", limit) or "(nothing)"
-    return one_line(_entry_summary(node.entry) or full_text(node), limit)
+    return one_line(_RULER.sub("", (_entry_summary(node.entry) or full_text(node))[: limit * 16]), limit)
 
 
 def call_summary(call: ToolCall, limit: int) -> str:

@@ -3,10 +3,12 @@
 import glob
 from pathlib import Path
 
+from playfilo.config import Config, user_path
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
 from playfilo.formats.source import Report
 from playfilo.history.text import one_line
+from playfilo.llm.connect import known_keys
 from playfilo.memory.ingest import ingest
 from playfilo.store import sessions
 from playfilo.store.base import Store
@@ -19,11 +21,12 @@ def names_a_file(name: str, cwd: Path) -> bool:
     return "/" in name or name.lower().endswith(".jsonl") or (cwd / name).is_file()
 
 
-def find_session(store: Store, name: str, home: Path, cwd: Path, report: Report) -> SessionInfo:
+def find_session(store: Store, name: str, config: Config, cwd: Path, report: Report) -> SessionInfo:
     """A file's entries are put in the graph on the way."""
     if not names_a_file(name, cwd) and (session := _by_id(store, name)):
         return session
-    source = read_source(session_file(name, home, cwd), report)
+    source = read_source(session_file(name, config.home, cwd), report)
+    store.secrets.update(known_keys(config))
     own = source.origin == OURS and not sessions.get(store, source.header["id"])
     return ingest(store, source, own=own).session
 
@@ -31,7 +34,7 @@ def find_session(store: Store, name: str, home: Path, cwd: Path, report: Report)
 def session_file(name: str, home: Path, cwd: Path) -> Path:
     """The file that a name stands for, without asking the store."""
     if names_a_file(name, cwd):
-        return cwd / Path(name).expanduser()
+        return cwd / user_path(name)
     files = list((home / "sessions").glob(f"**/*_{glob.escape(name)}*.jsonl")) if name else []
     if len(files) != 1:
         raise _unknown(name)

@@ -1,6 +1,7 @@
 """Putting a session file's entries into the graph. Import, catch-up and capture inside Pi are all this."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from playfilo.formats.source import Source
@@ -8,6 +9,7 @@ from playfilo.history.blobs import ENVELOPE
 from playfilo.history.canonical import digest
 from playfilo.history.entries import REFERENCES, as_text, epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps
+from playfilo.history.masks import map_strings, mask_keys
 from playfilo.history.nodes import Node, make_node
 from playfilo.history.notes import JUMP_FIELD, carryover
 from playfilo.memory.carriers import CARRIED, carried_lines, emptied
@@ -43,7 +45,7 @@ def ingest(store: Store, source: Source, *, own: bool = False) -> Ingested:
         return Ingested(known, 0)  # It may be live. It catches up when it is opened, under its lock.
     reader = open_reader(store, source, own=own)
     for entry in source.entries:
-        reader.add(entry)
+        reader.add(map_strings(entry, partial(mask_keys, keys=store.secrets)) if store.secrets else entry)
     reader.flush()
     return Ingested(reader.session, reader.added)
 

@@ -122,10 +122,12 @@ def _below(drawing: _Drawing, wanted: int) -> Iterator[str]:
 
 
 def _other_sessions(view: View, width: int) -> list[str]:
-    recent = sessions.recent(view.store, view.project, _OTHER_SESSIONS + 1)
+    recent = sessions.recent(view.store, view.project, 4 * _OTHER_SESSIONS)
     lines = []
-    for session in [session for session in recent if session.id != view.session_id][:_OTHER_SESSIONS]:
+    for session in [session for session in recent if session.id != view.session_id and session.title is not None][
+        :_OTHER_SESSIONS
+    ]:
         if session.head and (target := nearest_target(view, graph.node(view.store, session.head))):
-            title = one_line(session.name or session.title or "(no prompt)", max(width - 20, 20))
+            title = one_line(session.name or session.title or "", max(width - 20, 20))
             lines.append(f"[{short(target)}] {age(session.updated):>3} {title}")
     return ["", "Where this project's other recent sessions stand:", *lines] if lines else []

@@ -42,13 +42,13 @@ class Store(ABC):
     """Connects when first used, and again after a failure. Every failure is a `StoreError`."""
 
     dialect: str
-    secrets: tuple[str, ...] = ()
-    """What must never be stored or shown of the way to it."""
 
     def __init__(self, location: str, settings: StoreSettings) -> None:
         self.location = location
         """Safe to print: it holds no password."""
         self.settings = settings
+        self.secrets: set[str] = set()
+        """Keys and passwords that must never be written to it."""
 
     @abstractmethod
     def query(self, sql: str, *parameters: Any) -> list[Row]:

@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
-from playfilo.config import Config
+from playfilo.config import Config, user_path
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.store.base import Store, StoreSettings
 from playfilo.store.index import catch_up
@@ -25,11 +24,13 @@ def store_for(config: Config, url: str | None = None, *, patient: bool = False) 
     url = chosen_url(config, url) or str(config.home / "playfilo.db")
     scheme, separator, path = url.partition("://")
     if separator and scheme.lower() in ("postgresql", "postgres"):
-        return _postgres_store(url, settings)
+        store = _postgres_store(url, settings)
+        store.secrets.update(filter(None, [config.environ.get("PGPASSWORD")]))
+        return store
     # Half a URL is no file's name, and may hold a password, so it is not shown either.
     if (separator and scheme.lower() != "sqlite") or re.search(r"password=|:.*@", url):
         raise UsageError("A store is a SQLite file, or a URL such as postgresql://USER@HOST/DATABASE.")
-    return SqliteStore(Path(path or url).expanduser().absolute(), settings)
+    return SqliteStore(user_path(path or url).absolute(), settings)
 
 
 def _postgres_store(url: str, settings: StoreSettings) -> Store:

@@ -53,7 +53,7 @@ class PostgresStore(Store):
         address = f"postgresql://{f'{user}@' * bool(user)}{host}{f':{port}' * bool(port)}/{name}"
         extra = self._options.get("options")  # It may choose the schema, and so the store.
         super().__init__(f"{address}?options={quote(extra)}" if extra else address, settings)
-        self.secrets = (url, self._options["password"]) if self._options.get("password") else ()
+        self.secrets.update((url, self._options["password"]) if self._options.get("password") else ())
         self._connection: psycopg.Connection[Row] | None = None
         self._in_transaction = False
         self._lock_wait = settings.lock_wait

@@ -28,7 +28,6 @@ from playfilo.workspace.snapshot import SnapshotError
 
 _TALK = ("user", "assistant", "toolResult", "bashExecution", "compaction", "branch_summary", "custom_message")
 _VIEWS = {"messages": _TALK, "prompts": ("user",), "every entry": None}
-_RULER = re.compile(r"([=*_#~─-])\1{5,} ?")
 _HITS = 50
 _PREVIEW_LINES = 10
 
@@ -58,7 +57,7 @@ def tree_picker(runtime: Runtime, screen: Screen, title: str, query: str = "") -
             ("● " if twig.is_here else "", "magenta"),
             plain(f"[{one_line(label, 40)}] " if label else "", "yellow"),
             _speaker(node),
-            plain(gist(node, screen.width), "" if twig.on_path and node.kind != "toolResult" else "dim"),
+            plain(preview(node, screen.width), "" if twig.on_path and node.kind != "toolResult" else "dim"),
         )
         return left, Text(age(node.timestamp), "dim")
 
@@ -107,13 +106,8 @@ def place_in_words(store: Store, node_id: str) -> str:
             elif message:
                 calls = message.calls if isinstance(message, AssistantMessage) else ()
                 answered = [f"after {call_summary(call, 200)}" for call in calls if call.id == call_id]
-                return answered[0] if answered else f"{speaker(node)}: {gist(node, 200)}"
+                return answered[0] if answered else f"{speaker(node)}: {preview(node, 200)}"
     return ""
-
-
-def gist(node: Node, limit: int) -> str:
-    """A preview without the rulers that tools draw."""
-    return _RULER.sub("", preview(node, limit * 3))[:limit]
 
 
 def _speaker(node: Node) -> Text:

@@ -6,11 +6,10 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from rich.text import Text
 
-from playfilo.config import private_opener
+from playfilo.config import private_opener, user_path
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.jsontext import well_formed
 from playfilo.history.messages import AssistantMessage
@@ -29,7 +28,7 @@ _MOST_DIFF_BYTES = 200_000
 
 async def export(app: App, name: str) -> None:
     site, info = app.runtime.site, app.runtime.session.info
-    file = site.cwd / Path(name.strip("\"'") or f"playfilo-{info.id[:8]}.html").expanduser()
+    file = site.cwd / user_path(name.strip("\"'") or f"playfilo-{info.id[:8]}.html")
     app.runtime.session.require_store()
     if info.title is None:
         raise PlayfiloError("Nothing has been said yet, so there is nothing to export.")

@@ -75,7 +75,9 @@ class FakeServer:
             with self._lock:
                 self.requests.append(request)
                 self._check(request, dialect)
-                if self.window and request.tokens > self.window:
+                # As vLLM does, Chat Completions counts the limit on output too.
+                output = request.body.get("max_completion_tokens") or request.body.get("max_tokens") or 0
+                if self.window and request.tokens + output * (dialect is chat) > self.window:
                     return Failure.overflow(self.window)
                 step = self.steps.popleft() if self.steps else self.default
             while callable(step):

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from playfilo.agent.compaction import Fold, Summariser, ceiling, fold
+from playfilo.agent.compaction import Fold, ceiling, fold
 from playfilo.agent.runtime import CompactionSettings
+from playfilo.agent.summary import Summariser
 from playfilo.config import Config
 from playfilo.history.context import context
 from playfilo.history.entries import as_object, read_message
@@ -42,8 +43,7 @@ async def fold_past(
     path: Sequence[Node], arrival: str, model: Summariser, instructions: str, *, overflow: bool
 ) -> Fold:
     """Folds at least up to the jump's `arrival`, since Pi can keep only entries that it wrote after the jump."""
-    # A failed reply is never sent, and must not count as the last turn, which is kept.
-    shown = [each for each in context(path) if not (isinstance(each.message, AssistantMessage) and each.message.failed)]
+    shown = context(path)
     ids = [node.id for node in path]
     keepable = set(ids[ids.index(arrival) + 1 :])
     tokens = max(context_tokens(path, model.overhead), model.window() * overflow)

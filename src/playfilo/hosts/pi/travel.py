@@ -3,9 +3,10 @@
 from dataclasses import replace
 from functools import reduce
 
-from playfilo.agent.compaction import Summariser, fold
+from playfilo.agent.compaction import fold
 from playfilo.agent.draft import Draft
 from playfilo.agent.files import Files
+from playfilo.agent.summary import Summariser
 from playfilo.agent.tool import Jump
 from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import role_of

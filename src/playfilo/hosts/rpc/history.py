@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import Path
 
 from playfilo.agent.dispatch import Blocked
-from playfilo.config import private_opener
+from playfilo.config import private_opener, user_path
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.context import context, pi_context
 from playfilo.history.jsontext import JsonObject, dumps, well_formed
@@ -75,7 +74,7 @@ def export_html(host: Host, request: Request) -> JsonObject:
     if not info.head:
         raise PlayfiloError("There is nothing to export yet.")
     page = host.make_page(_store(host), info, site.config)
-    file = site.cwd / Path(request.text("outputPath", f"playfilo-{info.head[:8]}.html")).expanduser()
+    file = site.cwd / user_path(request.text("outputPath", f"playfilo-{info.head[:8]}.html"))
     with open(file, "w", encoding="utf-8", opener=private_opener) as stream:
         stream.write(well_formed(page))
     return {"path": str(file)}

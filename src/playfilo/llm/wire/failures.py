@@ -34,6 +34,7 @@ def explain(error: Exception, target: Target, secrets: Collection[str], *, reach
         kind,
         retry_after=getattr(error, "retry_after", None),
         window=int(window[1].replace(",", "")) if window else None,
+        too_many_bytes=getattr(error, "status_code", None) == 413,
     )
 
 

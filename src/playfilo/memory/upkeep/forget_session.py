@@ -43,7 +43,7 @@ def session_id_for(config: Config, store: Store, name: str) -> str:
         dropped = store.query("SELECT id FROM pf_dropped WHERE SUBSTR(id, 1, ?) = ?", len(name), sql_text(name))
         if len(dropped) == 1:
             return str(dropped[0][0])
-    return find_session(store, name, config.home, config.home / "sessions", lambda problem: None).id
+    return find_session(store, name, config, config.home / "sessions", lambda problem: None).id
 
 
 def hold_session(config: Config, store: Store, session_id: str) -> ExitStack:

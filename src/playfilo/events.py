@@ -1,0 +1,43 @@
+"""What an agent tells its subscribers."""
+
+from playfilo.agent.events import (
+    AgentEnd,
+    AgentStart,
+    CompactionEnd,
+    CompactionStart,
+    Event,
+    Jumped,
+    MessageEnd,
+    Notice,
+    QueueChanged,
+    ReplyDelta,
+    ReplyStart,
+    RetryEnd,
+    RetryStart,
+    ToolEnd,
+    ToolProgress,
+    ToolStart,
+    TurnEnd,
+    TurnStart,
+)
+
+__all__ = [
+    "AgentEnd",
+    "AgentStart",
+    "CompactionEnd",
+    "CompactionStart",
+    "Event",
+    "Jumped",
+    "MessageEnd",
+    "Notice",
+    "QueueChanged",
+    "ReplyDelta",
+    "ReplyStart",
+    "RetryEnd",
+    "RetryStart",
+    "ToolEnd",
+    "ToolProgress",
+    "ToolStart",
+    "TurnEnd",
+    "TurnStart",
+]
