@@ -120,12 +120,14 @@ class Agent:
 
     async def rewind(self, node: str, *, files: bool = False, conversation: bool = True) -> FileMove:
         """Stop the run, and move this session's head to a node, or the project's files, or both."""
+        self._runtime.session.require_store()
         target = resolve_target(self._runtime.view(), node) if conversation else resolve(self._runtime.view(), node)
         async with self._stopped():
             return await moves.rewind(self._runtime, target.id, files=files, conversation=conversation)
 
     async def diff(self, node: str, other: str | None = None) -> list[FileDiff]:
         """How the project's files changed from one node to another, or to now."""
+        self._runtime.session.require_store()
         runtime, view = self._runtime, self._runtime.view()
         return await runtime.files.diff(runtime.session, resolve(view, node).id, other and resolve(view, other).id)
 
