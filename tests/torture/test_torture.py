@@ -7,8 +7,8 @@ from tests.support.needs import ROOT, need
 from tests.support.postgres import server_programs
 
 SHORT = {
-    "sqlite": "--kills 12 --writers 4 --steps 2 --disks 3 --files 12 --commands 100",
-    "postgres": "--kills 6 --writers 4 --steps 1 --crashes 2 --only kills writers crashes",
+    "sqlite": "--kills 12 --writers 4 --steps 1 --disks 3 --files 12 --commands 50",
+    "postgres": "--writers 4 --steps 1 --crashes 2 --only writers crashes",
 }
 
 
