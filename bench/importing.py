@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,17 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from bench.harness import Row, median_seconds, messages
+from bench.processes import peak_bytes
 from playfilo.history.entries import iso_time
 from playfilo.memory.importing import find_files, import_files
 from playfilo.store.base import StoreSettings
 from playfilo.store.sqlite import SqliteStore
 
 FILES, ENTRIES_PER_FILE = 50, 200
-
-# A child inherits the peak of the process that starts it, so a small one stands in between.
-_PRINT_PEAK = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -36,7 +31,8 @@ def rows(scratch: Path) -> Iterator[Row]:
     import_all(folder, database := new_database(scratch))
     yield Row("Import them again, unchanged", median_seconds(lambda: import_all(folder, database)), ours, "first time")
 
-    few, many = (peak_bytes(write_sessions(scratch / str(files), files, 10), scratch) for files in (100, 1000))
+    folders = (write_sessions(scratch / str(files), files, 10) for files in (100, 1000))
+    few, many = (peak_bytes("import", folder, "--store", new_database(scratch)) for folder in folders)
     yield Row("Peak memory, importing 1,000 files", many, few, "100 files", target=2, unit="B")
 
 
@@ -78,8 +74,3 @@ def insert_bare(folder: Path, database: Path, *, searchable: bool) -> None:
                 if searchable:
                     texts = [(entry["message"]["content"][0]["text"],) for entry, _ in parsed]
                     connection.executemany("INSERT INTO words VALUES (?)", texts)
-
-
-def peak_bytes(folder: Path, scratch: Path) -> int:
-    command = [sys.executable, "-m", "playfilo", "import", str(folder), "--store", str(new_database(scratch))]
-    return int(subprocess.check_output([sys.executable, "-c", _PRINT_PEAK, *command]))

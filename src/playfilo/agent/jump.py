@@ -3,6 +3,7 @@
 import asyncio
 
 from playfilo.agent.batch import answer, result_of
+from playfilo.agent.draft import Draft
 from playfilo.agent.events import Jumped, MessageEnd, ToolEnd
 from playfilo.agent.files import FileMove
 from playfilo.agent.hooks import BeforeJump
@@ -11,9 +12,11 @@ from playfilo.agent.tool import Jump, ToolError
 from playfilo.errors import PlayfiloError
 from playfilo.history.messages import Text, ToolCall, ToolResultMessage, UserMessage
 from playfilo.history.nodes import Node, short
-from playfilo.memory.jumps import note_for
+from playfilo.history.notes import write_note
+from playfilo.memory.jumps import shed_instructions
 from playfilo.memory.view import resolve_target
 from playfilo.store.actions import INCARNATE
+from playfilo.store.base import Store
 
 
 async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
@@ -49,6 +52,14 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
             emit(MessageEnd(note))
 
 
+def arrive(draft: Draft, store: Store, jump: Jump, files: FileMove, *, head: str, left: str) -> Node:
+    """Go to the target and add the note. `head` is the old branch's last stored node, and `left` its very last."""
+    shed = shed_instructions(store, head, jump.target)
+    note = write_note(jump.note, left, files.summary, shed, quote=jump.keep_user_messages)
+    draft.go_to(jump.target)
+    return draft.add(UserMessage((Text(note.text),)), **note.fields)
+
+
 def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:
     return result_of(call, f"Jumped to [{short(jump.target)}]. If you are reading this, you have since come back here.")
 
@@ -57,17 +68,7 @@ def _move(run: Run, call: ToolCall, jump: Jump, files: FileMove) -> tuple[Node, 
     """One transaction: the call's result on the old branch, the note under the target, the log's row and the head."""
     session, draft = run.runtime.session, run.runtime.session.draft()
     result = draft.add(_departure(call, jump))
-    note = note_for(
-        session.site.store,
-        str(result.parent_id),
-        jump.target,
-        left=result.id,
-        message=jump.note,
-        files=files.summary,
-        quote=jump.keep_user_messages,
-    )
-    draft.go_to(jump.target)
-    arrival = draft.add(UserMessage((Text(note.text),)), **note.fields)
+    arrival = arrive(draft, session.site.store, jump, files, head=str(result.parent_id), left=result.id)
     draft.log(INCARNATE, result.id, carryover_message=jump.note)
     draft.settle(run.runtime.settings)
     session.apply(draft, strict=True)

@@ -1,14 +1,9 @@
-"""What a jump would leave behind. Our own agent and the one inside Pi both write their notes from this."""
+"""What a jump would leave behind."""
 
 from playfilo.history.nodes import Node
-from playfilo.history.notes import Note, carried_ids, is_instruction, write_note
+from playfilo.history.notes import carried_ids, is_instruction
 from playfilo.store import graph
 from playfilo.store.base import Store
-
-
-def note_for(store: Store, head: str, target: str, *, left: str, message: str, files: str, quote: bool) -> Note:
-    """`head` is the last stored node of the branch that is left, and `left` the node that will end it."""
-    return write_note(message, left, files, shed_instructions(store, head, target), quote=quote)
 
 
 def shed_instructions(store: Store, head: str, target: str) -> list[Node]:

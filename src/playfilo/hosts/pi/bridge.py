@@ -38,7 +38,8 @@ class Bridge:
         """A session without a file is one that Pi was told not to keep, so we keep nothing of it either."""
         config, folder = load_config(), Path(cwd).resolve()
         store = store_for(config) if file else memory_store()
-        self._site = Site(config, store, folder, project_of(folder), bool(file), link.warn, set(keys_in_reach(config)))
+        store.secrets.update(keys_in_reach(config))
+        self._site = Site(config, store, folder, project_of(folder), bool(file), link.warn, store.secrets)
         self.capture = Capture(self._site, header, file)
         self._link = link
         self._files = Files(self._site)

@@ -6,6 +6,7 @@ from functools import reduce
 from playfilo.agent.compaction import fold
 from playfilo.agent.draft import Draft
 from playfilo.agent.files import Files
+from playfilo.agent.jump import arrive
 from playfilo.agent.summary import Summariser
 from playfilo.agent.tool import Jump
 from playfilo.errors import PlayfiloError
@@ -13,14 +14,12 @@ from playfilo.history.blobs import role_of
 from playfilo.history.context import context
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.messages import Text, UserMessage
 from playfilo.history.settings import Settings
 from playfilo.history.tokens import context_tokens
 from playfilo.hosts.pi.capture import Capture
 from playfilo.hosts.pi.folding import is_nearly_full
 from playfilo.hosts.pi.link import Link
 from playfilo.memory.carriers import carrier_data
-from playfilo.memory.jumps import note_for
 
 
 async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, model: Summariser) -> None:
@@ -29,17 +28,7 @@ async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, mode
     session = capture.loaded()
     left, draft = session.path[-1], session.draft()
     move = await files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
-    note = note_for(
-        capture.site.store,
-        left.id,
-        jump.target,
-        left=left.id,
-        message=jump.note,
-        files=move.summary,
-        quote=jump.keep_user_messages,
-    )
-    draft.go_to(jump.target)
-    draft.add(UserMessage((Text(note.text),)), **note.fields)
+    arrive(draft, capture.site.store, jump, move, head=left.id, left=left.id)
     draft.settle(left.settings)
     if is_nearly_full(draft.path, model):  # Pi sees only its own, short branch, and would not compact in time.
         try:
