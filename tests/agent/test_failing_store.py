@@ -1,4 +1,4 @@
-"""Failures at the worst moment, which the torture run meets only by chance."""
+"""Failures at the worst moment, and other cases that the torture run meets only by chance."""
 
 import errno
 import shlex
@@ -18,7 +18,7 @@ from playfilo.store import sessions, snapshots
 from playfilo.store.base import StoreError
 from playfilo.store.opening import open_store
 from tests.support.director import directed
-from tests.support.graphs import lines_of, write_lock
+from tests.support.graphs import lines_of, pi_file, user, write_lock
 from tests.support.running import configure
 from tests.support.trees import texts
 from tests.support.whole import problems
@@ -115,6 +115,13 @@ async def test_a_model_that_reads_the_store_file_loses_no_later_entry(home):
         await director.prompt()
         assert nodes_for_another_program() == before + 2
     assert not (home / "playfilo.db-wal").exists()
+
+
+async def test_an_imported_id_that_looks_like_a_path_still_names_its_session(project):
+    async with directed(session=pi_file(project / "old.jsonl", [user("hello")], session_id="team/one")):
+        pass
+    async with directed(session="team/one") as director:
+        assert director.agent._runtime.session.head.message.text == "hello"
 
 
 async def test_a_jump_stands_if_the_answer_to_its_commit_is_lost(postgres_url, monkeypatch):

@@ -93,6 +93,9 @@ def open_named(site: Site, name: str) -> Session:
     if names_a_file(name, site.cwd):
         file = session_file(name, site.config.home, site.cwd)
         if not file.is_dir() and not file_size(file):
+            with suppress(StoreError):
+                if known := sessions.get(site.store, name):  # An imported id can look like a path.
+                    return resume(site, known)
             return begin(site, file)
     try:
         return resume(site, locate(site, name))
