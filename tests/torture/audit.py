@@ -55,5 +55,6 @@ async def _go_on(store, scene, session):
         yield "differs from its file"
     for before, record in pairwise(records):
         moved = record.copied or JUMP_FIELD in record.line or record.line.get("customType") == HEAD_MARKER
-        if not moved and record.node.parent_id != before.node.id:
+        labels_a_copy = before.copied and record.node.kind == "label"
+        if not (moved or labels_a_copy) and record.node.parent_id != before.node.id:
             yield f"left node {before.node.id[:12]} behind, with no jump or rewind"
