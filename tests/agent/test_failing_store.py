@@ -12,6 +12,7 @@ import pytest
 
 from playfilo.agent.events import Jumped, Notice
 from playfilo.config import load_config
+from playfilo.errors import PlayfiloError
 from playfilo.formats import session_file
 from playfilo.memory.importing import find_files, import_files
 from playfilo.store import sessions, snapshots
@@ -98,6 +99,21 @@ async def test_a_store_that_fails_just_after_a_jump_does_not_take_the_files_back
         monkeypatch.setattr(snapshots, "move_from", fail)
         assert "INCARNATION NOTE" in await director.jump(target, "restore")
     assert texts(project) == {"file": "old\n"}
+
+
+async def test_a_node_whose_snapshot_the_store_missed_does_not_get_older_files(home, project):
+    def lose_the_store_then_write():
+        until_the_end.enter_context(write_lock(home))
+        return [director.call("write", path="file", content="new")]
+
+    with ExitStack() as until_the_end:
+        async with directed() as director:
+            director.agent.on("before_request", lambda event: director.agent._runtime.files.settled())
+            head = await director.prompt(lose_the_store_then_write)
+    async with directed(continue_latest=True) as director:
+        with pytest.raises(PlayfiloError, match="no snapshot"):
+            await director.agent.rewind(head, files=True)
+    assert texts(project) == {"file": "new"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs locks that belong to an open file")

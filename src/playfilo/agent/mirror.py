@@ -14,8 +14,10 @@ from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.memory.carriers import file_lines
 from playfilo.memory.ingest import ingest
-from playfilo.store import sessions
+from playfilo.store import graph, sessions, snapshots
+from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
+from playfilo.store.snapshots import Mark
 
 
 class Mirror:
@@ -72,8 +74,19 @@ def open_mirror(site: Site, info: SessionInfo) -> tuple[SessionInfo, Mirror]:
     if info.file and file_size(Path(info.file)) == info.file_size > 0:
         return info, Mirror(site, Path(info.file), info.file_size, begun=True)
     if source := _own_source(site, info):
-        info = ingest(site.store, source, own=True).session
+        info = catch_up(site.store, source)
     return rebuild(site, info, _place_for(site, info, readable=bool(source)))
+
+
+def catch_up(store: Store, source: Source) -> SessionInfo:
+    """Commit what only the file has. The store has missed its snapshots too, so none from before may stand in."""
+    known = sessions.node_ids(store, source.header["id"])
+    info = ingest(store, source, own=True).session
+    added = [node for entry_id, node in sessions.node_ids(store, info.id).items() if entry_id not in known]
+    results = [place.id for place in graph.places(store, added).values() if place.kind == "toolResult"]
+    if known and results:
+        snapshots.add(store, [Mark(info.id, node, None, "idle") for node in results])
+    return info
 
 
 def rebuild(site: Site, info: SessionInfo, file: Path) -> tuple[SessionInfo, Mirror]:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playfilo.agent.mirror import Mirror, file_size, open_mirror, pending_folder
+from playfilo.agent.mirror import Mirror, catch_up, file_size, open_mirror, pending_folder
 from playfilo.agent.session import Session
 from playfilo.agent.site import Site, now
 from playfilo.errors import PlayfiloError
@@ -125,7 +125,7 @@ def catch_up_pending(site: Site) -> None:
             if (locks := lock_session(site.config.home, site.store, source.header["id"])) is None:
                 continue
             with locks:
-                info, _ = open_mirror(site, ingest(site.store, source, own=True).session)
+                info, _ = open_mirror(site, catch_up(site.store, source))
                 commit(site.store, Change(info, info.head))
                 link.unlink(missing_ok=True)
 
