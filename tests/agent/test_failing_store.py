@@ -1,20 +1,25 @@
 """Failures at the worst moment, and other cases that the torture run meets only by chance."""
 
 import errno
+import fcntl
+import os
 import shlex
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from playfilo.agent.events import Jumped, Notice
+from playfilo.agent.mirror import pending_folder
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.formats import session_file
 from playfilo.memory.importing import find_files, import_files
+from playfilo.memory.locks import lock_session
 from playfilo.store import sessions, snapshots
 from playfilo.store.base import StoreError
 from playfilo.store.opening import open_store
@@ -114,6 +119,21 @@ async def test_a_node_whose_snapshot_the_store_missed_does_not_get_older_files(h
         with pytest.raises(PlayfiloError, match="no snapshot"):
             await director.agent.rewind(head, files=True)
     assert texts(project) == {"file": "new"}
+
+
+async def test_a_start_waits_for_another_that_is_catching_up(home):
+    async with directed() as director:
+        await director.prompt()
+    with write_lock(home):
+        async with directed() as missed:
+            await missed.prompt()
+    site, other_start = missed.agent._runtime.site, ExitStack()
+    other_start.callback(os.close, folder := os.open(pending_folder(site), os.O_RDONLY))
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    other_start.enter_context(lock_session(home, site.store, missed.agent.session_id))
+    threading.Timer(0.3, other_start.close).start()
+    async with directed(continue_latest=True) as director:
+        assert director.agent.session_id == missed.agent.session_id
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs locks that belong to an open file")

@@ -1,5 +1,7 @@
 """Beginning, resuming and forking sessions."""
 
+import fcntl
+import os
 import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -119,7 +121,18 @@ def open_latest(site: Site) -> Session:
 
 def catch_up_pending(site: Site) -> None:
     """Commit what the store missed of sessions that ended while it was failing."""
-    for link in pending_folder(site).glob("*") if site.persistent else ():
+    if not (site.persistent and os.access(folder := pending_folder(site), os.R_OK)):
+        return
+    with ExitStack() as turn:
+        turn.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        # Wait for another start that is at it, or `-c` would pass over the very session that it is committing.
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _catch_up_links(site, folder)
+
+
+def _catch_up_links(site: Site, folder: Path) -> None:
+    for link in folder.glob("*"):
         with suppress(NotASession, SessionForgotten):
             source = read_source(link.resolve(), site.warn)
             if (locks := lock_session(site.config.home, site.store, source.header["id"])) is None:
