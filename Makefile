@@ -8,7 +8,7 @@ run: .venv/run-ready
 	@$(BIN)/playfilo $(ARGS)
 
 test: .venv/dev-ready
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .

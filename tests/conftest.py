@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.fake_server import FakeServer
+
+gc.set_threshold(200_000)  # As the command does: the providers' libraries make each collection slow.
 
 pytest_plugins = ["tests.support.postgres"]
 

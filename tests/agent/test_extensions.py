@@ -9,7 +9,7 @@ import pytest
 
 import playfilo
 from playfilo import PlayfiloError, Text, UserMessage, events
-from tests.support.fake_server import ANTHROPIC, Hold, Reply, call
+from tests.support.fake_server import Hold, Reply, call
 from tests.support.needs import ROOT
 from tests.support.running import agent_on, configure
 
@@ -133,7 +133,8 @@ async def test_a_template_is_expanded_and_a_broken_skill_is_named(server, projec
 def test_the_readme_embeds_an_agent_in_ten_lines(server, project, home):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
     assert len([line for line in code.splitlines() if line]) <= 10
-    configure(home, f'[providers.anthropic]\nbase_url = "{server.options(ANTHROPIC)["base_url"]}"')
+    # Through a gateway, since Anthropic's own library takes several times longer to load.
+    configure(home, f'[providers.anthropic]\napi = "openai-completions"\nbase_url = "{server.url}/v1"')
     server.script(Reply(calls=[call("stock", part="M4 bolt")]), lambda request: f"We have {request.messages[-1].text}.")
     done = subprocess.run([sys.executable, "-c", code], env=os.environ | server.environ, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("We have 120.\n", "")

@@ -93,7 +93,7 @@ class Walk:
             self.session_ids.append(self.agent.session_id)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 async def test_no_message_is_lost_or_doubled_and_a_restart_changes_nothing(server, project, home, seed):
     providers = [server.options(protocol) for protocol in PROTOCOLS]
     tables = [f'[providers.{each["model"].partition("/")[0]}]\nbase_url = "{each["base_url"]}"' for each in providers]

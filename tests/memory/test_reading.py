@@ -1,17 +1,21 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
+from playfilo.history.nodes import Node
 from playfilo.memory.life import life
 from playfilo.memory.recall import recall
 from playfilo.memory.trace import trace
 from playfilo.memory.view import resolve, resolve_target, shell_view
-from playfilo.store import actions
+from playfilo.store import actions, graph
 from playfilo.store.actions import INCARNATE, Action
+from playfilo.store.commit import add_nodes
 from playfilo.store.opening import memory_store, open_store
 from tests.support.graphs import original_home, reply, result, stored, user
 
@@ -93,15 +97,17 @@ def test_the_work_does_not_grow_with_depth():
     def instructions(depth):
         """Counts the steps of SQLite's machine, which no load on this one can change."""
         store, steps = memory_store(), []
-        trunk = [{"type": "message", "message": {"role": "user"}}] * depth
-        view, ids = stored(
-            store, [*trunk, user("side") | {"parentId": "e1"}, user("tip") | {"parentId": f"e{depth - 1}"}]
-        )
-        with store.transaction():
+        view, ids = stored(store, [user("root"), user("fork"), user("tip"), user("side") | {"parentId": "e1"}])
+        tip, trunk = graph.node(store, ids["e2"]), [f"{number:064x}" for number in range(depth)]
+        with store.transaction():  # The ids are made up, since hashing would take most of this test's time.
+            pairs = pairwise([tip.id, *trunk])
+            add_nodes(store, [Node(new, old, "user", 0, tip.entry, tip.settings, (), None) for old, new in pairs])
             actions.log(store, Action(1, INCARNATE, ids["e0"], ids["e2"], "an early jump"))
+        view = replace(view, head=trunk[-1])
         store._connection.set_progress_handler(lambda: steps.append(1), 10)
-        assert "tip" in life(view).text and "tip" in recall(view, "HEAD") and "an early jump" in trace(view)
-        assert f"branch of {depth - 1:,} nodes" in life(view, ids[f"e{depth}"]).text
+        assert f"{depth - 1:,} earlier nodes" in life(view).text and "an early jump" in trace(view)
+        assert recall(view, "HEAD").count("] user") == 6
+        assert f"branch of {depth + 1:,} nodes" in life(view, ids["e3"]).text
         return len(steps)
 
     assert instructions(100_000) < 1.2 * instructions(1000)

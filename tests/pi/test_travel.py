@@ -96,6 +96,7 @@ async def test_rpc_jumps_into_our_session_and_the_jump_survives_a_kill_and_compa
         rpc.send("steer", message="Steered.")
         jumping.release()
         killed.wait()
+        until(lambda: pi.file.exists() and "Steered." in pi.file.read_text())  # Older Pis write through a queue.
         rpc.process.kill()
     arrived = ["What do bees like?", "Bees like thyme.", "note: Wasps were a detour.", "Steered."]
     assert [said(request) for request in server.requests[1:]] == [arrived]  # No compaction on the old count.

@@ -26,6 +26,7 @@ class Run:
     jumps: int = 0
     cost: float = 0
     may_compact_early: bool = True
+    _counted: tuple[object, int] = field(default=(None, 0), repr=False)
     _unpriced: bool = field(default=False, repr=False)
 
     @classmethod
@@ -48,7 +49,10 @@ class Run:
         return sum(text_tokens(blob.content) for blob in self.blobs)
 
     def context_tokens(self) -> int:
-        return context_tokens(self.runtime.session.path, self.overhead)
+        path = self.runtime.session.path
+        if self._counted[0] is not path:  # A path is replaced, never changed.
+            self._counted = path, context_tokens(path, self.overhead)
+        return self._counted[1]
 
     def charge(self, usage: Usage | None) -> None:
         if usage and usage.cost:

@@ -37,7 +37,7 @@ class Node:
     def entry_id(self) -> str:
         return str(self.entry["id"])
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """The role of a message, or the type of any other entry."""
         return str(self.entry.get("type")) if self.role == INTERNAL else role_of(self.entry)

@@ -98,7 +98,9 @@ def _clean_reply_part(part: Text | Thinking | ToolCall) -> Text | Thinking | Too
     if isinstance(part, Thinking):
         return part
     name = _UNSAFE.sub("_", part.name)[:_MAX_NAME] or "unnamed"
-    return ToolCall(part.id, name, map_strings(part.arguments, well_formed), part.signature)
+    arguments = map_strings(part.arguments, well_formed)
+    unchanged = (name, arguments, None) == (part.name, part.arguments, part.malformed)
+    return part if unchanged else ToolCall(part.id, name, arguments, part.signature)
 
 
 def _is_visible(part: Text | Thinking | ToolCall) -> bool:
@@ -123,7 +125,7 @@ def _paired(messages: Iterable[Message], max_id: int) -> Iterator[Message]:
                     call_id = _fresh_id(call.id, used, max_id)
                     parts[index] = call if call_id == call.id else replace(call, id=call_id)
                     answers.append(_take_result(results, call, call_id))
-            yield replace(reply, content=tuple(parts)) if answers else reply
+            yield reply if tuple(parts) == reply.content else replace(reply, content=tuple(parts))
             yield from answers
         yield from (message for message in following if isinstance(message, UserMessage))
 
