@@ -1,6 +1,7 @@
 """`python -m bench [NAME…]` prints one table of ratios."""
 
 import os
+import signal
 import sys
 import tempfile
 from importlib import import_module
@@ -24,6 +25,7 @@ def line(row: Row) -> str:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # If it is ignored, the page's server inherits that.
     files = sorted(Path(__file__).parent.glob("[!_]*.py"))
     names = sys.argv[1:] or [file.stem for file in files if "\ndef rows(" in file.read_text("utf-8")]
     path = os.environ["PATH"]
