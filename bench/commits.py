@@ -14,11 +14,11 @@ from bench.harness import Row, median_seconds
 from bench.processes import TOOLS, run
 from bench.stores import conversation
 from playfilo import open_agent
-from playfilo.agent.draft import load_path
 from playfilo.config import load_config
 from playfilo.history.context import context
 from playfilo.history.entries import message_json
 from playfilo.history.messages import Message
+from playfilo.session.update import load_path
 from playfilo.store.opening import open_store
 
 ENTRIES = 10_000

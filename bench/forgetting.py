@@ -8,11 +8,11 @@ from pathlib import Path
 from bench.harness import Row, median_seconds, messages
 from bench.importing import import_all, new_database, write_sessions
 from playfilo.config import load_config
-from playfilo.history.fingerprints import Fingerprint
-from playfilo.memory.upkeep.check import check
+from playfilo.redaction.fingerprints import Fingerprint
 from playfilo.store.base import StoreSettings
 from playfilo.store.forgotten import add_fingerprints
 from playfilo.store.sqlite import SqliteStore
+from playfilo.upkeep.check import check
 
 FILES, ENTRIES_PER_FILE, SECRETS = 10, 200, 10
 

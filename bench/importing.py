@@ -12,9 +12,9 @@ from pathlib import Path
 from bench.harness import Row, median_seconds, messages
 from bench.processes import peak_bytes
 from playfilo.history.entries import iso_time
-from playfilo.memory.importing import find_files, import_files
 from playfilo.store.base import StoreSettings
 from playfilo.store.sqlite import SqliteStore
+from playfilo.transfer.importing import find_files, import_files
 
 FILES, ENTRIES_PER_FILE = 50, 200
 

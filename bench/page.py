@@ -10,11 +10,11 @@ from bench.harness import Row, median_seconds, messages
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
 from playfilo.history.entries import iso_time
-from playfilo.memory.export import markdown
-from playfilo.memory.ingest import ingest
 from playfilo.store import sessions
 from playfilo.store.opening import open_store
 from playfilo.store.sessions import SessionInfo
+from playfilo.transfer.export import markdown
+from playfilo.transfer.ingest import ingest
 from playfilo.web.offline import offline_page
 from tests.support.browser import chromium, serving
 

@@ -15,11 +15,11 @@ from bench.harness import messages
 from playfilo.formats.source import Source
 from playfilo.history.entries import message_json
 from playfilo.history.messages import AssistantMessage, Text, ToolResultMessage, UserMessage
-from playfilo.memory.ingest import ingest
 from playfilo.memory.search import search
 from playfilo.memory.search.query import STOP_WORDS
 from playfilo.memory.view import View
 from playfilo.store.opening import memory_store
+from playfilo.transfer.ingest import ingest
 
 Ranker = Callable[[str], list[int]]
 """The numbers of the ten best turns for a question."""

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from bench.harness import Row, median_seconds, messages
 from playfilo import open_agent
-from playfilo.config import load_config, private_folder
+from playfilo.config import load_config
+from playfilo.fs import private_folder
 from playfilo.history.messages import Text
 from playfilo.llm.model import Request
 from playfilo.llm.scripted import ScriptedModel

@@ -10,9 +10,9 @@ from playfilo.formats.read import read_source
 from playfilo.history.entries import iso_time, message_json
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Cost, Message, Text, Usage, UserMessage
-from playfilo.memory.ingest import ingest
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
+from playfilo.transfer.ingest import ingest
 
 _START = 1_700_000_000_000
 _USAGE = Usage(1200, 256, 24_000, 300, Cost(0.015765, 0.0036, 0.00384, 0.0072, 0.001125))

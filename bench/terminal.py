@@ -92,7 +92,7 @@ async def _tree(scratch: Path, size: int) -> tuple[float, float, float, float]:
         filtering = median_seconds(
             drawn(lambda: (open_tree(), window.picker.buffer.set_document(Document("lambda")))), 3
         )
-        reading = median_seconds(lambda: list(sessions.records(runtime.site.store, agent.session_id)), 3)
+        reading = median_seconds(lambda: list(sessions.records(runtime.services.store, agent.session_id)), 3)
         return opening, moving, filtering, reading
 
 
@@ -100,12 +100,12 @@ def _fill(runtime: Runtime, size: int) -> None:
     """Of every hundred messages, ten are on a branch that was left."""
     texts = messages()
     for _ in range(size // 100):
-        draft = runtime.session.draft()
-        draft.path = draft.path[-1:]
+        update = runtime.session.begin_update()
+        update.path = update.path[-1:]
         for number, text in enumerate(itertools.islice(texts, 100)):
             if number == 80:
-                fork = draft.path, draft.head_entry_id
+                fork = update.path, update.head_entry_id
             elif number == 90:
-                draft.path, draft.head_entry_id = fork
-            draft.add((AssistantMessage if number % 2 else UserMessage)((Text(text),)))
-        runtime.session.apply(draft)
+                update.path, update.head_entry_id = fork
+            update.add((AssistantMessage if number % 2 else UserMessage)((Text(text),)))
+        runtime.session.apply(update)

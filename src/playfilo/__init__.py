@@ -3,21 +3,23 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
+from playfilo.version import VERSION as _VERSION
+
 if TYPE_CHECKING:
     from playfilo import events, hooks
-    from playfilo.agent.agent import Agent
     from playfilo.agent.dispatch import Blocked
     from playfilo.agent.hooks import Block
     from playfilo.agent.run import LimitReached
     from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
-    from playfilo.api.agents import open_agent
-    from playfilo.api.reading import History, open_history
+    from playfilo.api.agent import Agent
+    from playfilo.api.history import History, open_history
+    from playfilo.api.opening import open_agent
     from playfilo.errors import PlayfiloError
+    from playfilo.extensions.mcp.extension import mcp_tools
     from playfilo.history.messages import AssistantMessage, Image, Text, ToolResultMessage, UserMessage
     from playfilo.history.nodes import Node
-    from playfilo.hosts.mcp.extension import mcp_tools
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 __all__ = [
     "Agent",
@@ -45,17 +47,17 @@ __all__ = [
 
 # Imported on first use, so that a command such as `playfilo life` does not pay for the agent.
 _HOMES = {
-    "agent.agent": ["Agent"],
+    "api.agent": ["Agent"],
     "agent.dispatch": ["Blocked"],
     "agent.hooks": ["Block"],
     "agent.run": ["LimitReached"],
     "agent.tool": ["Tool", "ToolContext", "ToolError", "ToolResult"],
-    "api.agents": ["open_agent"],
-    "api.reading": ["History", "open_history"],
+    "api.opening": ["open_agent"],
+    "api.history": ["History", "open_history"],
     "errors": ["PlayfiloError"],
     "history.messages": ["AssistantMessage", "Image", "Text", "ToolResultMessage", "UserMessage"],
     "history.nodes": ["Node"],
-    "hosts.mcp.extension": ["mcp_tools"],
+    "extensions.mcp.extension": ["mcp_tools"],
 }
 
 if not TYPE_CHECKING:

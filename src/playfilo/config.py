@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from playfilo.errors import PlayfiloError
+from playfilo.fs import user_path
 
 T = TypeVar("T")
 
@@ -60,23 +61,6 @@ def load_config(home: str | os.PathLike[str] | None = None, environ: Mapping[str
     except (OSError, ValueError, RecursionError) as error:
         raise PlayfiloError(f"{file}: {error}. Mend the file, or move it away to use the defaults.") from None
     return Config(folder, environ, table)
-
-
-def user_path(text: str | os.PathLike[str]) -> Path:
-    """As in a shell, `~nobody` stays as it is. `Path.expanduser` would raise."""
-    return Path(os.path.expanduser(text))  # noqa: PTH111
-
-
-def private_folder(folder: Path) -> Path:
-    """Create a folder, and its missing parents, for the user's eyes only."""
-    for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
-        missing.mkdir(mode=0o700, exist_ok=True)
-    return folder
-
-
-def private_opener(path: str, flags: int) -> int:
-    """An `opener` for `open` that creates files with mode 0600."""
-    return os.open(path, flags, 0o600)
 
 
 def _refuse_unknown(table: Mapping[str, Any], known: Collection[str], prefix: str) -> None:

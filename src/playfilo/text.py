@@ -2,8 +2,10 @@
 
 import re
 
-from playfilo.history.jsontext import well_formed
+MASK = "[[playfilo:secret-removed]]"
+"""What stands in for a secret. Nobody could take it for real content."""
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 # Controls but tab and newline, and the bidirectional overrides that can disguise a command.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -27,3 +29,28 @@ def clip_middle(text: str, limit: int) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def escape_surrogates(json_text: str) -> str:
+    if _is_well_formed(json_text):
+        return json_text
+    return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", _through_utf16(json_text, "surrogatepass"))
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, fit for a provider, a terminal or a SQL parameter."""
+    return text if _is_well_formed(text) else _through_utf16(text, "replace")
+
+
+def _is_well_formed(text: str) -> bool:
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return False
+    return True
+
+
+def _through_utf16(text: str, errors: str) -> str:
+    # Joins the halves of a pair that arrived in separate chunks, as they are joined in JavaScript.
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", errors)

@@ -127,7 +127,7 @@ async def test_2000_steps_in_a_small_window_and_the_work_per_step_does_not_grow(
     async with open_agent(ScriptedModel(iter(lambda: step, None), context_window=32_000), persist=False) as agent:
         agent.add_tool(look, writes=False)
         agent.set_name("long")
-        agent._runtime.site.store._connection.set_progress_handler(tick, 100)
+        agent._runtime.services.store._connection.set_progress_handler(tick, 100)
         assert (await agent.prompt("go")).text == "Done."
         assert len(agent._runtime.session.path) < 300
     assert max(sizes) < 32_000

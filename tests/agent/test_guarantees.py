@@ -47,11 +47,11 @@ async def test_guarantee_1_a_locked_store_is_waited_for_once_and_catches_up_in_o
             server.script(jump(agent.head), "two done")
             assert (await agent.prompt("two")).text == "two done"
             assert "No jump was made" in server.requests[-1].messages[-1].text
-            assert agent._runtime.site.store.value("PRAGMA busy_timeout") == 0
+            assert agent._runtime.services.store.value("PRAGMA busy_timeout") == 0
             assert len(file_ids(agent)) == len(stored_ids(home)) + 4
         await agent.prompt("three")
         assert file_ids(agent) == stored_ids(home)
-        assert agent._runtime.site.store.value("PRAGMA busy_timeout") == 100
+        assert agent._runtime.services.store.value("PRAGMA busy_timeout") == 100
     (warning,) = [event.text for event in seen if isinstance(event, events.Notice)]
     assert "locked" in warning
 
@@ -106,7 +106,7 @@ async def test_guarantee_1_a_store_that_was_down_at_the_start_catches_up_in_the_
 async def test_guarantee_1_a_full_store(server, project, home):
     seen = []
     async with agent_on(server, on_event=seen.append) as agent:
-        agent._runtime.site.store.query("PRAGMA max_page_count = 1")
+        agent._runtime.services.store.query("PRAGMA max_page_count = 1")
         await agent.prompt("long " * 20_000)
         assert file_ids(agent) == stored_ids(home)
     assert ["full" in event.text for event in seen if isinstance(event, events.Notice)] == [True]

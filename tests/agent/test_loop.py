@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from playfilo import Image, LimitReached, PlayfiloError, Tool, ToolResult, events
-from playfilo.history.masks import MASK
+from playfilo.text import MASK
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Call, Failure, Hold, Reply, Tokens, call
 from tests.support.graphs import said
 from tests.support.running import agent_on, configure

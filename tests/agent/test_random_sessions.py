@@ -119,7 +119,7 @@ async def test_no_message_is_lost_or_doubled_and_a_restart_changes_nothing(serve
     await walk.stack.aclose()
 
     async with agent_on(server) as agent:  # Any start catches up.
-        store = agent._runtime.site.store
+        store = agent._runtime.services.store
         nodes = graph.nodes(store, [node_id for (node_id,) in store.query("SELECT id FROM nodes")])
         kept = [node.message.text for node in nodes if is_instruction(node)]
         assert sorted(kept + [message.text for message in walk.handed_back]) == sorted(walk.sent)

@@ -8,9 +8,9 @@ import pytest
 from playfilo.config import load_config
 from playfilo.history.context import live_path
 from playfilo.history.repair import INTERRUPTED
-from playfilo.memory.importing import find_files, import_files
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
+from playfilo.transfer.importing import find_files, import_files
 from tests.support.fake_server import PROTOCOLS
 from tests.support.needs import public_data
 from tests.support.running import COMMAND, agent_on, playfilo

@@ -17,10 +17,10 @@ from playfilo.formats.source import NotASession
 from playfilo.history.context import context, live_path
 from playfilo.history.entries import epoch_ms
 from playfilo.history.repair import Audience, repair
-from playfilo.memory import export
-from playfilo.memory.ingest import ingest
 from playfilo.store import graph
 from playfilo.store.opening import memory_store
+from playfilo.transfer import export
+from playfilo.transfer.ingest import ingest
 from tests.support.fuzzing import FORMAT_1, SAMPLES, mutated, slots
 from tests.support.needs import public_data
 from tests.support.transcripts import branch, codex_session, pi_session, read, write

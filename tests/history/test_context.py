@@ -5,12 +5,12 @@ import pytest
 
 from playfilo.formats.read import read_source
 from playfilo.history.context import context, live_path, pi_context
-from playfilo.history.masks import MASK
 from playfilo.history.messages import AssistantMessage, Image, Text, Thinking, ToolCall, ToolResultMessage, UserMessage
 from playfilo.history.repair import INTERRUPTED, Audience, repair
-from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store
+from playfilo.text import MASK
+from playfilo.transfer.ingest import ingest
 from tests.support.graphs import PIXEL
 from tests.support.needs import DATA
 

@@ -7,7 +7,7 @@ from mcp import Client, StdioServerParameters
 from playfilo import PlayfiloError, Text, events, mcp_tools
 from playfilo.cli.mcp import mcp_command
 from playfilo.config import load_config
-from playfilo.hosts.mcp.server import memory_server
+from playfilo.hosts.mcp_server import memory_server
 from tests.support.director import directed
 from tests.support.running import COMMAND, configure
 

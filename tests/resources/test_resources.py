@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from playfilo.agent.resources import Resources, Template, discovery, load_resources
 from playfilo.config import load_config
+from playfilo.resources import Resources, Template, discovery, load_resources
 from tests.support.needs import node, pi_package
 
 
@@ -197,7 +197,7 @@ def test_yaml_is_imported_only_for_front_matter(project):
     put("AGENTS.md", skill())
     put(".pi/prompts/plain.md", "Plain")
     script = (
-        "import pathlib, sys; from playfilo.agent.resources import load_resources; from playfilo.config import *\n"
+        "import pathlib, sys; from playfilo.resources import load_resources; from playfilo.config import *\n"
         "print(len(load_resources(pathlib.Path.cwd(), load_config()).templates), 'yaml' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False\n"

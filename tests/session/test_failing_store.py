@@ -14,15 +14,15 @@ from pathlib import Path
 import pytest
 
 from playfilo.agent.events import Jumped, Notice
-from playfilo.agent.mirror import pending_folder
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.formats import session_file
-from playfilo.memory.importing import find_files, import_files
-from playfilo.memory.locks import lock_session
+from playfilo.session.file import pending_folder
 from playfilo.store import sessions, snapshots
 from playfilo.store.base import StoreError
+from playfilo.store.locks import lock_session
 from playfilo.store.opening import open_store
+from playfilo.transfer.importing import find_files, import_files
 from tests.support.director import directed
 from tests.support.graphs import lines_of, pi_file, user, write_lock
 from tests.support.running import configure
@@ -127,10 +127,10 @@ async def test_a_start_waits_for_another_that_is_catching_up(home):
     with write_lock(home):
         async with directed() as missed:
             await missed.prompt()
-    site, other_start = missed.agent._runtime.site, ExitStack()
-    other_start.callback(os.close, folder := os.open(pending_folder(site), os.O_RDONLY))
+    services, other_start = missed.agent._runtime.services, ExitStack()
+    other_start.callback(os.close, folder := os.open(pending_folder(services), os.O_RDONLY))
     fcntl.flock(folder, fcntl.LOCK_EX)
-    other_start.enter_context(lock_session(home, site.store, missed.agent.session_id))
+    other_start.enter_context(lock_session(home, services.store, missed.agent.session_id))
     threading.Timer(0.3, other_start.close).start()
     async with directed(continue_latest=True) as director:
         assert director.agent.session_id == missed.agent.session_id
@@ -164,7 +164,7 @@ async def test_a_jump_stands_if_the_answer_to_its_commit_is_lost(postgres_url, m
     async with directed(store=postgres_url) as director:
         target = await director.prompt()
         await director.prompt()
-        store = director.agent._runtime.site.store
+        store = director.agent._runtime.services.store
         query, jumping = store.query, []
 
         def lose_the_answer(sql, *parameters):

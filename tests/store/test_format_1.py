@@ -7,12 +7,12 @@ import pytest
 
 from playfilo.config import load_config
 from playfilo.history.context import pi_context
-from playfilo.history.masks import MASK
 from playfilo.memory.search import search
 from playfilo.memory.trace import traced_actions
 from playfilo.memory.view import resolve
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
+from playfilo.text import MASK
 from tests.support.director import directed
 from tests.support.graphs import sql
 from tests.support.needs import DATA
@@ -66,4 +66,4 @@ async def test_the_session_file_alone_gives_the_same_nodes_and_context(project):
     async with directed(session=shutil.copy(FOLDER / "session.jsonl", project)) as director:
         runtime = director.agent._runtime
         assert pi_context(runtime.session.path) == EXPECTED["context"]
-        assert path_to(runtime.site.store, director.agent.head) == EXPECTED["paths"][SESSION]
+        assert path_to(runtime.services.store, director.agent.head) == EXPECTED["paths"][SESSION]

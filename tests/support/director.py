@@ -4,7 +4,7 @@ import itertools
 from collections import deque
 from contextlib import asynccontextmanager
 
-from playfilo.api.agents import open_agent
+from playfilo.api.opening import open_agent
 from playfilo.history.messages import Text, ToolCall
 from playfilo.llm.scripted import ScriptedModel
 

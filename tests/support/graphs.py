@@ -8,9 +8,9 @@ from pathlib import Path
 
 from playfilo.formats.source import Source
 from playfilo.history.entries import iso_time
-from playfilo.memory.ingest import ingest
 from playfilo.memory.view import View
 from playfilo.store import sessions
+from playfilo.transfer.ingest import ingest
 from tests.support.fake_server import Reply, call
 from tests.support.needs import DATA
 

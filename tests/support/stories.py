@@ -14,8 +14,8 @@ from playfilo.formats.read import read_source
 from playfilo.history.entries import iso_time
 from playfilo.history.messages import Text
 from playfilo.llm.scripted import ScriptedModel
-from playfilo.memory.ingest import ingest
 from playfilo.store.opening import open_store
+from playfilo.transfer.ingest import ingest
 
 _START = 1_750_000_000_000
 

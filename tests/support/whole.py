@@ -1,8 +1,8 @@
 """`playfilo fsck`, without a process."""
 
 from playfilo.config import load_config
-from playfilo.memory.upkeep.check import check
 from playfilo.store.opening import open_store
+from playfilo.upkeep.check import check
 
 
 def problems(store=None, home=None):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfilo.agent.tool import ToolError
-from playfilo.history.masks import MASK
+from playfilo.text import MASK
 from playfilo.tools import output, processes
 from playfilo.tools.bash import BASH, run_shell
 from tests.support.toolbox import SECRET, call, context_in, said

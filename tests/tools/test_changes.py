@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfilo.agent.tool import ToolError
-from playfilo.history.masks import MASK
+from playfilo.text import MASK
 from playfilo.tools.diffs import unified_diff
 from playfilo.tools.edit import EDIT
 from playfilo.tools.saving import to_the_end

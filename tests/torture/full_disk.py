@@ -10,8 +10,8 @@ from random import Random
 
 from playfilo.agent.events import Notice
 from playfilo.config import load_config
-from playfilo.memory.importing import find_files, import_files
 from playfilo.store.opening import open_store
+from playfilo.transfer.importing import find_files, import_files
 from tests.torture.audit import check
 from tests.torture.user import STEPS, User, at_work
 from tests.torture.workers import Scene, Tally, run

@@ -10,10 +10,10 @@ from random import Random
 from playfilo import Text, open_agent
 from playfilo.config import load_config
 from playfilo.llm.scripted import ScriptedModel
-from playfilo.memory import export
-from playfilo.memory.importing import find_files, import_files
 from playfilo.store import sessions
 from playfilo.store.opening import open_store
+from playfilo.transfer import export
+from playfilo.transfer.importing import find_files, import_files
 from tests.support.fuzzing import SAMPLES, fuzzed_command, garbled, mutated
 from tests.support.rpc import connected
 from tests.torture.audit import audit

@@ -7,17 +7,17 @@ from contextlib import closing
 from random import Random
 
 from playfilo.agent import compaction
-from playfilo.agent.files import Files
-from playfilo.agent.session import Session
-from playfilo.api import agents
+from playfilo.api import opening as agents
 from playfilo.config import load_config
 from playfilo.history.canonical import digest
 from playfilo.history.nodes import hash_node
-from playfilo.memory import importing, ingest
+from playfilo.session.session import Session
 from playfilo.store import index, sessions
 from playfilo.store.opening import memory_store, open_store
 from playfilo.store.postgres import PostgresStore
 from playfilo.store.sqlite import SqliteStore
+from playfilo.transfer import importing, ingest
+from playfilo.travel.files import Files
 from playfilo.workspace import restore
 from playfilo.workspace.workspace import Workspace
 from tests.support import transcripts

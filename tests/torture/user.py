@@ -44,7 +44,7 @@ class User:
     def __init__(self, tell, director, scene, chance):
         self.tell, self.director, self.scene, self.chance = tell, director, scene, chance
         self.agent = director.agent
-        self.store = self.agent._runtime.site.store
+        self.store = self.agent._runtime.services.store
 
     def hear(self, event):
         if isinstance(event, MessageEnd | CompactionEnd) and event.node:

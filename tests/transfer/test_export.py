@@ -5,10 +5,10 @@ import pytest
 
 from playfilo.formats.read import read_source
 from playfilo.history.context import live_path, pi_context
-from playfilo.memory import export
-from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store
+from playfilo.transfer import export
+from playfilo.transfer.ingest import ingest
 from tests.support.needs import DATA
 from tests.support.pi_oracle import pi_contexts
 from tests.support.transcripts import (

@@ -4,12 +4,12 @@ import tracemalloc
 import pytest
 
 from playfilo.history.context import context, live_path
-from playfilo.memory import importing, ingest
-from playfilo.memory.importing import find_files, import_files
 from playfilo.store import graph, sessions
 from playfilo.store.base import StoreSettings
 from playfilo.store.opening import memory_store
 from playfilo.store.sqlite import SqliteStore
+from playfilo.transfer import importing, ingest
+from playfilo.transfer.importing import find_files, import_files
 from tests.support.transcripts import claude_session, codex_session, pi_session, write
 
 

@@ -5,11 +5,11 @@ from click.testing import CliRunner
 
 from playfilo.cli.sync import pull_command, push_command
 from playfilo.config import load_config
-from playfilo.memory import sync
 from playfilo.memory.trace import trace
 from playfilo.memory.view import View
 from playfilo.store import sessions
 from playfilo.store.opening import open_store
+from playfilo.transfer import sync
 from tests.support.fake_server import ANTHROPIC, Reply
 from tests.support.graphs import jump, original_home, sql, stored, user
 from tests.support.running import agent_on, playfilo

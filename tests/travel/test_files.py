@@ -10,13 +10,13 @@ from contextlib import closing
 import pytest
 
 from playfilo.agent.events import Jumped, MessageEnd, Notice
-from playfilo.agent.undo import Undo
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.memory.files import changed_by
 from playfilo.store import graph, snapshots
+from playfilo.travel.undo import Undo
+from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.upkeep import verify
-from playfilo.workspace.vault import Vault
 from playfilo.workspace.workspace import Workspace
 from tests.support.director import directed
 from tests.support.needs import ROOT
@@ -136,7 +136,7 @@ async def test_every_node_from_the_first_prompt_on_knows_its_files(project):
         await run.prompt(
             [run.call("write", path="a", content="1"), run.call("bash", command="rm b")], [run.call("life")]
         )
-        store, config = run.agent._runtime.site.store, load_config()
+        store, config = run.agent._runtime.services.store, load_config()
         nodes = [event.node for event in run.seen(MessageEnd)]
         assert all(snapshots.at(store, node.id) for node in nodes)
         assert [[change.path for change in changed_by(config, store, node)] for node in nodes] == [
@@ -243,8 +243,8 @@ async def test_the_session_file_the_store_and_a_file_with_the_key_do_not_travel(
         await run.shell("echo 1 > a")
         await run.jump(early, "restore")
         assert run.seen(Jumped)[0].restored == ("a",)
-    (vault,) = Vault.all(load_config())
-    assert not [name for name, _, content in vault.objects() if key.encode() in content]
+    (snapshot_store,) = SnapshotStore.all(load_config())
+    assert not [name for name, _, content in snapshot_store.objects() if key.encode() in content]
 
 
 async def test_a_store_that_refuses_the_move_leaves_the_files_where_they_were(project, home):
@@ -265,7 +265,7 @@ async def test_a_store_that_refuses_the_move_leaves_the_files_where_they_were(pr
 
 CRASH = """
 import asyncio, os, signal, sys
-from playfilo.agent.session import Session
+from playfilo.session.session import Session
 from tests.support.director import directed
 
 def apply(session, draft, *, strict=False, real=Session.apply):
@@ -307,7 +307,7 @@ async def test_files_and_head_move_together_across_a_crash(project, commit, move
 async def test_changes_of_a_command_that_was_killed_with_us_count_as_anyones(project):
     crash("before", "tool")
     async with directed(continue_latest=True) as run:
-        first = [*graph.ancestors(run.agent._runtime.site.store, run.agent.head, kind="user")][-1]
+        first = [*graph.ancestors(run.agent._runtime.services.store, run.agent.head, kind="user")][-1]
         assert "outside your tool calls: a." in await run.jump(first.id, "restore")
 
 

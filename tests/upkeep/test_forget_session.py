@@ -5,14 +5,14 @@ import pytest
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
-from playfilo.memory.importing import find_files, import_files
-from playfilo.memory.ingest import ingest
 from playfilo.memory.search import search
-from playfilo.memory.upkeep import forget_session
 from playfilo.memory.view import View
 from playfilo.store import sessions
 from playfilo.store.opening import open_store
+from playfilo.transfer.importing import find_files, import_files
+from playfilo.transfer.ingest import ingest
 from playfilo.tui.history import save_prompt
+from playfilo.upkeep import forget_session
 from tests.support.fake_server import Reply, call
 from tests.support.graphs import original_home, pi_file, reply, said, sql, user
 from tests.support.running import agent_on
@@ -31,7 +31,7 @@ async def two_sessions(server):
             await second.prompt("what else?")
         await first.prompt(f"write down {PRIVATE}")
         for typed in ("what else?", f"write down {PRIVATE}"):
-            save_prompt(first._runtime.site, typed)
+            save_prompt(first._runtime.services, typed)
     return first.session_id, second.session_id
 
 
@@ -99,7 +99,7 @@ def test_running_it_again_completes_it(home, project, server, run, traces, monke
         raise OSError("cut short")
 
     first, _ = asyncio.run(two_sessions(server))
-    for module, name in [(forget_session.dropping, "drop"), (forget_session.vaults, "collect")]:
+    for module, name in [(forget_session.dropping, "drop"), (forget_session.snapshot_stores, "collect")]:
         with monkeypatch.context() as patch, pytest.raises(OSError, match="cut short"):
             patch.setattr(module, name, fail)
             run("forget", "--session", first[:8], "--yes")

@@ -10,14 +10,14 @@ import pytest
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
-from playfilo.history.masks import MASK
-from playfilo.memory.ingest import ingest
 from playfilo.memory.search import search
-from playfilo.memory.upkeep import forget_text
 from playfilo.memory.view import shell_view
 from playfilo.store import sessions
 from playfilo.store.opening import open_store
+from playfilo.text import MASK
+from playfilo.transfer.ingest import ingest
 from playfilo.tui.history import save_prompt
+from playfilo.upkeep import forget_text
 from tests.support.fake_server import ANTHROPIC, Reply, call
 from tests.support.graphs import jump, lines_of, original_home, pi_file, reply, result, sql, user
 from tests.support.running import COMMAND, agent_on, playfilo
@@ -48,7 +48,7 @@ async def leak(server, project):
         first = next(node.id for node in agent._runtime.session.path if node.kind == "user")
         server.script(Reply(calls=[call("recall", hash=first, budget=95)]), jump(first, f"it is {SECRET}"), "Back.")
         await agent.prompt("look back")
-        save_prompt(agent._runtime.site, f"use {SECRET}")
+        save_prompt(agent._runtime.services, f"use {SECRET}")
         return agent.session_id, first
 
 

@@ -6,11 +6,11 @@ import pytest
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
-from playfilo.memory.ingest import ingest
 from playfilo.memory.search import search
 from playfilo.memory.view import shell_view
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
+from playfilo.transfer.ingest import ingest
 from tests.support.fake_server import Reply, call
 from tests.support.graphs import linked, original_home, pi_file, reply, result, sql, user
 from tests.support.running import agent_on, playfilo

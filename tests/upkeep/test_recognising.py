@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playfilo.history.fingerprints import Fingerprint, Fingerprints
-from playfilo.history.masks import MASK
-from playfilo.history.text import clip_middle, one_line
-from playfilo.memory.upkeep.secret import Secret
+from playfilo.redaction.fingerprints import Fingerprint, Fingerprints
+from playfilo.text import MASK, clip_middle, one_line
+from playfilo.upkeep.secret import Secret
 
 KEY = "sk-live-4fé9Qz7xw4kvjp9mhtr2"
 KNOWN = Fingerprints(frozenset([Fingerprint.of(KEY.encode())]))

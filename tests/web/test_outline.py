@@ -3,9 +3,9 @@
 from playfilo.formats.read import read_source
 from playfilo.history.context import live_path
 from playfilo.history.tokens import context_tokens
-from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
+from playfilo.transfer.ingest import ingest
 from playfilo.web.answers import Answers
 from playfilo.web.captions import caption
 from playfilo.web.entries import MAX_TEXT, changes_json, entry_json

@@ -8,19 +8,19 @@ from pathlib import Path
 import pytest
 
 from playfilo.config import load_config
-from playfilo.workspace.crowding import heaviest
+from playfilo.workspace.bulky_folders import heaviest
 from playfilo.workspace.diff import changes, diffs, tree_changes
 from playfilo.workspace.project import project_of
 from playfilo.workspace.snapshot import SnapshotError
-from playfilo.workspace.vault import Vault
+from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.workspace import Workspace
 from tests.support.needs import need
 from tests.support.trees import git, open_workspace, repository, state, texts, travel, write
 
 
 def held(snapshot):
-    vault = Vault.of_snapshot(load_config(), snapshot.id)
-    return {change.path for change in tree_changes(vault, None, snapshot.commit)}
+    snapshot_store = SnapshotStore.of_snapshot(load_config(), snapshot.id)
+    return {change.path for change in tree_changes(snapshot_store, None, snapshot.commit)}
 
 
 def test_the_same_files_make_the_same_snapshot(project):
@@ -251,7 +251,10 @@ def test_sessions_take_turns(project):
 
 def test_a_held_lock_times_out(project):
     workspace = open_workspace(project, timeout_seconds=0.05)
-    with Vault.of_work_tree(load_config(), project).locked(1), pytest.raises(SnapshotError, match="Another Playfilo"):
+    with (
+        SnapshotStore.of_work_tree(load_config(), project).locked(1),
+        pytest.raises(SnapshotError, match="Another Playfilo"),
+    ):
         workspace.snapshot()
 
 
@@ -259,7 +262,7 @@ def test_a_held_lock_times_out(project):
 def test_stale_locks_and_a_damaged_cache_heal(project, name):
     write(project, {"a": "1"})
     start = open_workspace(project).snapshot()
-    write(Vault.of_snapshot(load_config(), start.id).folder, {name: "junk"})
+    write(SnapshotStore.of_snapshot(load_config(), start.id).folder, {name: "junk"})
     repository(project / "nested", {"b": "2"})
     later = open_workspace(project).snapshot()
     assert [(change.path, change.kind) for change in changes(load_config(), start.id, later.id)] == [

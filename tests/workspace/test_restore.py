@@ -9,7 +9,7 @@ import pytest
 from playfilo.config import load_config
 from playfilo.workspace.diff import diffs
 from playfilo.workspace.snapshot import SnapshotError
-from playfilo.workspace.vault import Vault
+from playfilo.workspace.snapshot_store import SnapshotStore
 from tests.support.trees import git, open_workspace, state, texts, travel, write
 
 OLD = {"a": "old", "gone/b": "old", "swap": "old", "z": "old"}
@@ -98,7 +98,7 @@ def test_nothing_is_destroyed_that_the_vault_could_not_give_back(project, ends):
     workspace, new, old = ends
     plan = workspace.plan(new.id, old.id)
     blob = plan.changes[0].old.blob
-    (Vault.of_snapshot(load_config(), new.id).folder / "objects" / blob[:2] / blob[2:]).unlink()
+    (SnapshotStore.of_snapshot(load_config(), new.id).folder / "objects" / blob[:2] / blob[2:]).unlink()
     with pytest.raises(SnapshotError, match="damaged"), workspace.restoring(plan):
         pass
     assert texts(project) == NEW

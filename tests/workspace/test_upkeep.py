@@ -5,8 +5,8 @@ import pytest
 
 from playfilo.config import load_config
 from playfilo.workspace.snapshot import FILE, SnapshotError, Version
+from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.upkeep import collect, discard, purge, verify
-from playfilo.workspace.vault import Vault
 from playfilo.workspace.workspace import Workspace
 from tests.support.trees import open_workspace, repository, texts, travel, write
 
@@ -22,13 +22,13 @@ def traces(home):
     found = [
         path for path in home.rglob("*") if SECRET in str(path) or (path.is_file() and holds_secret(path.read_bytes()))
     ]
-    objects = (each for vault in Vault.all(load_config()) for each in vault.objects())
+    objects = (each for snapshot_store in SnapshotStore.all(load_config()) for each in snapshot_store.objects())
     return found + [name for name, _, content in objects if holds_secret(content)]
 
 
 def loose_object(snapshot, content):
     blob = Version.of(FILE, content).blob
-    return Vault.of_snapshot(load_config(), snapshot.id).folder / "objects" / blob[:2] / blob[2:]
+    return SnapshotStore.of_snapshot(load_config(), snapshot.id).folder / "objects" / blob[:2] / blob[2:]
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"junk", zlib.compress(b"blob 1\0x")])
@@ -76,7 +76,7 @@ def test_collect_spares_the_snapshots_of_another_store(project):
     assert collect(config, set(), "playfilo.db", grace_seconds=0).removed == 0
     assert collect(config, set(), "other.db", grace_seconds=0).removed == 1
     assert verify(config, [theirs.id]) == {theirs.id: "missing"}
-    assert not list(Vault.of_snapshot(config, theirs.id).objects())
+    assert not list(SnapshotStore.of_snapshot(config, theirs.id).objects())
 
 
 def test_a_purged_secret_is_gone_and_its_files_count_as_skipped_for_ever(project, home):

@@ -1,1 +1,1 @@
-"""The session, the loop and what it calls."""
+"""The loop: request, retry, tools, compaction and queues."""

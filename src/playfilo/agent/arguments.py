@@ -6,7 +6,7 @@ from typing import Any
 from playfilo.agent.tool import Tool, ToolError
 from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject, loads
-from playfilo.history.text import one_line
+from playfilo.text import one_line
 
 _PARSED_FROM_TEXT = ("array", "object", "integer", "number", "boolean")
 _MAX_PROBLEMS = 5

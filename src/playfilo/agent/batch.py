@@ -15,7 +15,7 @@ from playfilo.agent.run import Run
 from playfilo.agent.tool import Jump, ToolError, ToolResult
 from playfilo.history.jsontext import dumps, loads
 from playfilo.history.messages import Image, Text, ToolCall, ToolResultMessage
-from playfilo.history.text import clip_middle, one_line
+from playfilo.text import clip_middle, one_line
 
 MAX_RESULT = 200_000
 """Characters in one part of a result. Our own tools stop well short of it."""

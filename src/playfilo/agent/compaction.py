@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from playfilo.agent.draft import Draft
 from playfilo.agent.events import CompactionEnd, CompactionReason, CompactionStart
 from playfilo.agent.hooks import BeforeCompact
 from playfilo.agent.retry import with_retries
@@ -22,6 +21,7 @@ from playfilo.history.messages import (
 from playfilo.history.nodes import Node
 from playfilo.history.tokens import BYTES_PER_TOKEN, message_tokens
 from playfilo.llm.model import ModelError, Request
+from playfilo.session.update import SessionUpdate
 
 _MAX_SUMMARY_TOKENS = 6000
 _MAX_LEDGER_TOKENS = 6000
@@ -35,8 +35,8 @@ class Fold:
     fields: JsonObject
     """The rest of the compaction entry."""
 
-    def append_to(self, draft: Draft) -> Node:
-        return draft.append("compaction", {"firstKeptEntryId": self.first_kept}, **self.fields)
+    def append_to(self, update: SessionUpdate) -> Node:
+        return update.append("compaction", {"firstKeptEntryId": self.first_kept}, **self.fields)
 
 
 def learn_window(runtime: Runtime, overflow: ModelError, sent_tokens: int) -> None:
@@ -88,9 +88,9 @@ async def _compact(run: Run, wanted: BeforeCompact, before: int, squeeze: float)
 
     model = Summariser(complete, lambda: runtime.window, runtime.compaction, run.overhead)
     folded = await fold(context(session.path), model, before, wanted.instructions, wanted.summary, squeeze=squeeze)
-    draft = session.draft()
-    node = folded.append_to(draft)
-    session.apply(draft)
+    update = session.begin_update()
+    node = folded.append_to(update)
+    session.apply(update)
     if folded.first_kept is None and wanted.reason != "manual":
         runtime.dispatcher.warn("The last message was too large for the window, so the model has only a summary of it.")
     return node

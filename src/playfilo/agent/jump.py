@@ -3,9 +3,7 @@
 import asyncio
 
 from playfilo.agent.batch import answer, result_of
-from playfilo.agent.draft import Draft
 from playfilo.agent.events import Jumped, MessageEnd, ToolEnd
-from playfilo.agent.files import FileMove
 from playfilo.agent.hooks import BeforeJump
 from playfilo.agent.run import Run
 from playfilo.agent.tool import Jump, ToolError
@@ -15,8 +13,10 @@ from playfilo.history.nodes import Node, short
 from playfilo.history.notes import write_note
 from playfilo.memory.jumps import shed_instructions
 from playfilo.memory.view import resolve_target
+from playfilo.session.update import SessionUpdate
 from playfilo.store.actions import INCARNATE
 from playfilo.store.base import Store
+from playfilo.travel.files import FileMove
 
 
 async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
@@ -52,12 +52,12 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
             emit(MessageEnd(note))
 
 
-def arrive(draft: Draft, store: Store, jump: Jump, files: FileMove, *, head: str, left: str) -> Node:
+def arrive(update: SessionUpdate, store: Store, jump: Jump, files: FileMove, *, head: str, left: str) -> Node:
     """Go to the target and add the note. `head` is the old branch's last stored node, and `left` its very last."""
     shed = shed_instructions(store, head, jump.target)
     note = write_note(jump.note, left, files.summary, shed, quote=jump.keep_user_messages)
-    draft.go_to(jump.target)
-    return draft.add(UserMessage((Text(note.text),)), **note.fields)
+    update.go_to(jump.target)
+    return update.add(UserMessage((Text(note.text),)), **note.fields)
 
 
 def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:
@@ -66,10 +66,10 @@ def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:
 
 def _move(run: Run, call: ToolCall, jump: Jump, files: FileMove) -> tuple[Node, Node]:
     """One transaction: the call's result on the old branch, the note under the target, the log's row and the head."""
-    session, draft = run.runtime.session, run.runtime.session.draft()
-    result = draft.add(_departure(call, jump))
-    arrival = arrive(draft, session.site.store, jump, files, head=str(result.parent_id), left=result.id)
-    draft.log(INCARNATE, result.id, carryover_message=jump.note)
-    draft.settle(run.runtime.settings)
-    session.apply(draft, strict=True)
+    session, update = run.runtime.session, run.runtime.session.begin_update()
+    result = update.add(_departure(call, jump))
+    arrival = arrive(update, session.services.store, jump, files, head=str(result.parent_id), left=result.id)
+    update.log(INCARNATE, result.id, carryover_message=jump.note)
+    update.settle(run.runtime.settings)
+    session.apply(update, strict=True)
     return result, arrival

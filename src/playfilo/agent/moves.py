@@ -2,15 +2,15 @@
 
 import typing
 
-from playfilo.agent.files import FileMove
 from playfilo.agent.hooks import AfterSwitch
 from playfilo.agent.runtime import Runtime
-from playfilo.agent.session import Session
 from playfilo.errors import UsageError
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.messages import ThinkingLevel
 from playfilo.history.nodes import Node
+from playfilo.session.session import Session
 from playfilo.store.actions import REWIND, SESSION_SWITCH
+from playfilo.travel.files import FileMove
 
 THINKING_LEVELS: tuple[ThinkingLevel, ...] = typing.get_args(ThinkingLevel)
 
@@ -27,13 +27,13 @@ async def travel(runtime: Runtime, target: str | None, move: FileMove, *, conver
     session = runtime.session
 
     def move_head() -> None:
-        draft = session.draft()
+        update = session.begin_update()
         if conversation:
-            draft.go_to(target)
-            draft.append("custom", customType=HEAD_MARKER)
-            draft.log(REWIND, session.info.head, trigger="human")
-            draft.settle(runtime.settings)
-        session.apply(draft, strict=True)
+            update.go_to(target)
+            update.append("custom", customType=HEAD_MARKER)
+            update.log(REWIND, session.info.head, trigger="human")
+            update.settle(runtime.settings)
+        session.apply(update, strict=True)
 
     await runtime.files.carry_out(session, move, move_head)
 
@@ -42,11 +42,11 @@ async def enter(runtime: Runtime, session: Session) -> None:
     """The end of a switch: log it where the head moves, tell extensions, then take on the session's settings."""
     previous, runtime.session = runtime.session, session
     previous.close()
-    draft = session.draft()
-    if draft.head is None:
-        draft.settle(runtime.settings)
-    draft.log(SESSION_SWITCH, previous.info.head, trigger="human", session=session.info.file)
-    session.apply(draft)
+    update = session.begin_update()
+    if update.head is None:
+        update.settle(runtime.settings)
+    update.log(SESSION_SWITCH, previous.info.head, trigger="human", session=session.info.file)
+    session.apply(update)
     await runtime.dispatcher.hook(AfterSwitch(previous.info.id, session.info.id))
     if runtime.chosen_model:
         runtime.chosen_model = runtime.model_of_session()
@@ -59,10 +59,10 @@ def restore_thinking(runtime: Runtime) -> None:
 
 
 def label(runtime: Runtime, target: Node, text: str | None) -> None:
-    draft = runtime.session.draft()
-    draft.bring(target.id)
-    draft.append("label", {"targetId": target}, **({"label": text} if text else {}))
-    runtime.session.apply(draft)
+    update = runtime.session.begin_update()
+    update.bring(target.id)
+    update.append("label", {"targetId": target}, **({"label": text} if text else {}))
+    runtime.session.apply(update)
 
 
 def thinking_level(name: str) -> ThinkingLevel:

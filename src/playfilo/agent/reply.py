@@ -81,16 +81,18 @@ async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessag
         streamed.clear()
         raise
     finally:
-        runtime.site.keys.update(model.secrets)  # A key from a command is known only once it has been used.
+        runtime.services.keys.update(model.secrets)  # A key from a command is known only once it has been used.
 
 
 def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
     session = run.runtime.session
-    draft = session.draft()
-    node = draft.add(reply)
-    draft.blobs += run.blobs
-    draft.settle(run.runtime.settings)  # A reply sets the path's model, and the user may have chosen another meanwhile.
-    session.apply(draft)
+    update = session.begin_update()
+    node = update.add(reply)
+    update.blobs += run.blobs
+    update.settle(
+        run.runtime.settings
+    )  # A reply sets the path's model, and the user may have chosen another meanwhile.
+    session.apply(update)
     run.runtime.dispatcher.emit(MessageEnd(node))
     # The stored reply, so that tools run with the very arguments that the history shows.
     assert isinstance(node.message, AssistantMessage)

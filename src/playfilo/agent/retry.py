@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from playfilo.agent.events import RetryEnd, RetryStart
 from playfilo.agent.runtime import RetrySettings, Runtime
 from playfilo.history.messages import AssistantMessage
-from playfilo.history.text import count
 from playfilo.llm.model import ModelError
+from playfilo.text import count
 
 _LONGEST_BACKOFF = 60
 

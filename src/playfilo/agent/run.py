@@ -7,10 +7,9 @@ from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
 from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import Blob, make_blob
-from playfilo.history.jsontext import well_formed
 from playfilo.history.messages import ToolSpec, Usage
-from playfilo.history.text import count
 from playfilo.history.tokens import context_tokens, text_tokens
+from playfilo.text import count, well_formed
 
 
 class LimitReached(PlayfiloError):
@@ -33,7 +32,7 @@ class Run:
     def of(cls, runtime: Runtime, system_prompt: str | None = None) -> "Run":
         if system_prompt is None:
             system_prompt = runtime.system_prompt(runtime.tools)
-        return cls(runtime, well_formed(runtime.site.mask(system_prompt)), dict(runtime.tools))
+        return cls(runtime, well_formed(runtime.services.mask(system_prompt)), dict(runtime.tools))
 
     @cached_property
     def specs(self) -> list[ToolSpec]:

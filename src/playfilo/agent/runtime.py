@@ -7,11 +7,7 @@ from pathlib import Path
 
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import MessageEnd
-from playfilo.agent.files import Files
 from playfilo.agent.queues import Queues
-from playfilo.agent.resources import Resources
-from playfilo.agent.session import Session
-from playfilo.agent.site import Site
 from playfilo.agent.tool import Tool, ToolContext
 from playfilo.errors import PlayfiloError
 from playfilo.history.jsontext import JsonObject
@@ -20,6 +16,10 @@ from playfilo.history.nodes import Node
 from playfilo.history.settings import Settings
 from playfilo.llm.model import Model, ModelInfo
 from playfilo.memory.view import View
+from playfilo.resources import Resources
+from playfilo.session.services import SessionServices
+from playfilo.session.session import Session
+from playfilo.travel.files import Files
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class CompactionSettings:
 
 @dataclass
 class Runtime:
-    site: Site
+    services: SessionServices
     session: Session
     dispatcher: Dispatcher
     queues: Queues
@@ -113,13 +113,15 @@ class Runtime:
         return replace(self.session.head.settings if self.session.head else Settings(), thinking=self.thinking)
 
     def view(self, *, for_model: bool = False) -> View:
-        session, site = self.session, self.site
+        session, services = self.session, self.services
         session.flush()
-        return View(site.store, site.project, session.info.id, session.stored_head, for_model and self.confined)
+        return View(services.store, services.project, session.info.id, session.stored_head, for_model and self.confined)
 
     def tool_context(self, progress: Callable[[str], None]) -> ToolContext:
-        site = self.site
-        return ToolContext(site.cwd, self.output_folder, site.config.environ, progress, site.keys, site.forgotten.texts)
+        services = self.services
+        return ToolContext(
+            services.cwd, self.output_folder, services.config.environ, progress, services.keys, services.forgotten.texts
+        )
 
     def record(self, message: Message) -> Node:
         node = self.session.add(message)
@@ -128,12 +130,12 @@ class Runtime:
 
     def record_asides(self) -> None:
         while self.asides:
-            draft = self.session.draft()
-            node = draft.append("message", message=self.asides.pop(0))
-            self.session.apply(draft)
+            update = self.session.begin_update()
+            node = update.append("message", message=self.asides.pop(0))
+            self.session.apply(update)
             self.dispatcher.emit(MessageEnd(node))
 
     def record_settings(self) -> None:
-        draft = self.session.draft()
-        draft.settle(self.settings)
-        self.session.apply(draft)
+        update = self.session.begin_update()
+        update.settle(self.settings)
+        self.session.apply(update)

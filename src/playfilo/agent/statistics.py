@@ -20,7 +20,7 @@ class Statistics:
 
 
 def statistics(runtime: Runtime) -> Statistics:
-    session, store = runtime.session, runtime.site.store
+    session, store = runtime.session, runtime.services.store
     try:
         session.require_store()
         on_path = totals(graph.ancestors(store, session.info.head))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from playfilo.agent.runtime import CompactionSettings
 from playfilo.history.context import Shown
 from playfilo.history.folding import RECORD
-from playfilo.history.jsontext import dumps, well_formed
+from playfilo.history.jsontext import dumps
 from playfilo.history.messages import (
     AssistantMessage,
     Text,
@@ -17,10 +17,10 @@ from playfilo.history.messages import (
     total_usage,
 )
 from playfilo.history.nodes import short
-from playfilo.history.text import clip_middle
 from playfilo.history.tokens import BYTES_PER_TOKEN, text_tokens
 from playfilo.llm.model import ModelError, Request
 from playfilo.memory.describe import speaker
+from playfilo.text import clip_middle, well_formed
 
 SUMMARISER = """\
 You summarise part of a coding agent's conversation, so that the agent can go on working with your summary in its \

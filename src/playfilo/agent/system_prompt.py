@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from playfilo.agent.resources import Resources
-from playfilo.agent.site import Site
 from playfilo.errors import PlayfiloError
+from playfilo.resources import Resources
+from playfilo.session.services import SessionServices
 
 SEED = "INCUBATION_SEED.md"
 
@@ -42,14 +42,14 @@ the user has been told; and the next step."""
 
 
 def prompt_builder(
-    site: Site, resources: Resources, own: str | None, appended: str
+    services: SessionServices, resources: Resources, own: str | None, appended: str
 ) -> Callable[[Collection[str]], str]:
     """From the names of the tools to the prompt. The user's `own` takes the place of our text alone."""
-    seed, context = _read_seed(site.config.home), resources.prompt_section()
+    seed, context = _read_seed(services.config.home), resources.prompt_section()
 
     def build(tools: Collection[str]) -> str:
         ours = [_ROLE, MEMORY * any(name in tools for name in _MEMORY_TOOLS), TRAVEL * ("tobe" in tools)]
-        parts = [seed, *(ours if own is None else [own]), appended, context, f"Working folder: {site.cwd}"]
+        parts = [seed, *(ours if own is None else [own]), appended, context, f"Working folder: {services.cwd}"]
         return "\n\n".join(filter(None, parts))
 
     return build

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from playfilo.errors import PlayfiloError
-from playfilo.history.fingerprints import Fingerprints
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Content, Text, ToolSpec
+from playfilo.redaction.fingerprints import Fingerprints
 
 
 class ToolError(PlayfiloError):

@@ -9,23 +9,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from playfilo.agent import moves, opening
+from playfilo.agent import moves
 from playfilo.agent.compaction import compact
 from playfilo.agent.dispatch import describe_failure, settled
 from playfilo.agent.events import AgentEnd, AgentStart, Event
-from playfilo.agent.files import FileMove
 from playfilo.agent.functions import tool_of
 from playfilo.agent.hooks import AfterRun, BeforeRun, BeforeSwitch
 from playfilo.agent.loop import loop
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
-from playfilo.agent.session import Session
 from playfilo.agent.statistics import Statistics, statistics
 from playfilo.agent.tool import Tool
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.messages import AssistantMessage, Image, Text, ThinkingLevel, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.memory.view import resolve, resolve_target
+from playfilo.session import opening
+from playfilo.session.session import Session
+from playfilo.travel.files import FileMove
 from playfilo.workspace.diff import FileDiff
 
 T = TypeVar("T")
@@ -99,15 +100,15 @@ class Agent:
     async def new_session(self) -> list[UserMessage]:
         """This, `switch` and `fork` stop the run and hand back queued messages. A hook's refusal raises `Blocked`."""
         await self._runtime.dispatcher.hook(BeforeSwitch(None))
-        return await self._enter(lambda: opening.begin(self._runtime.site))
+        return await self._enter(lambda: opening.begin(self._runtime.services))
 
     async def switch(self, session: str | os.PathLike[str]) -> list[UserMessage]:
         """To a session, by its file or id."""
-        site, name = self._runtime.site, os.fspath(session)
+        services, name = self._runtime.services, os.fspath(session)
         await self._runtime.dispatcher.hook(BeforeSwitch(name))
-        if (info := opening.to_resume(site, opening.locate(site, name))).id == self.session_id:
+        if (info := opening.to_resume(services, opening.locate(services, name))).id == self.session_id:
             return await self.abort()
-        return await self._enter(lambda: opening.resume(site, info))
+        return await self._enter(lambda: opening.resume(services, info))
 
     async def fork(self, node: str = "HEAD") -> list[UserMessage]:
         """To a new session that goes on from a node."""
@@ -116,7 +117,7 @@ class Agent:
         runtime.session.require_store()
         # HEAD is a valid place only once the run has stopped; any other name is checked before stopping it.
         target = None if node.upper() == "HEAD" else resolve_target(runtime.view(), node).id
-        return await self._enter(lambda: opening.fork(runtime.site, target or self.head, runtime.session.info))
+        return await self._enter(lambda: opening.fork(runtime.services, target or self.head, runtime.session.info))
 
     async def rewind(self, node: str, *, files: bool = False, conversation: bool = True) -> FileMove:
         """Stop the run, and move this session's head to a node, or the project's files, or both."""
@@ -137,9 +138,9 @@ class Agent:
         moves.label(self._runtime, resolve(self._runtime.view(), node), text and text.strip())
 
     def set_name(self, name: str) -> None:
-        draft = self._runtime.session.draft()
-        draft.append("session_info", name=" ".join(name.split()))
-        self._runtime.session.apply(draft)
+        update = self._runtime.session.begin_update()
+        update.append("session_info", name=" ".join(name.split()))
+        self._runtime.session.apply(update)
 
     def set_model(self, name: str) -> None:
         self._runtime.chosen_model = self._runtime.connect(name)
@@ -183,7 +184,7 @@ class Agent:
 
     async def _run(self, message: UserMessage) -> AssistantMessage:
         runtime, dispatcher = self._runtime, self._runtime.dispatcher
-        runtime.site.keys.update(runtime.model.secrets)
+        runtime.services.keys.update(runtime.model.secrets)
         wanted = await dispatcher.hook(BeforeRun(message.text, runtime.system_prompt(runtime.tools)))
         prompt = UserMessage((Text(wanted.text), *message.content[1:]))
         run = Run.of(runtime, wanted.system_prompt)

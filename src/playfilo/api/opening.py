@@ -8,33 +8,35 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playfilo.agent import moves, opening
-from playfilo.agent.agent import Agent, Asker
+from playfilo.agent import moves
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import Event
-from playfilo.agent.extensions import load_extensions
-from playfilo.agent.files import Files
 from playfilo.agent.hooks import SessionShutdown, SessionStart
 from playfilo.agent.queues import Queues
-from playfilo.agent.resources import Resources, load_resources
 from playfilo.agent.runtime import CompactionSettings, Limits, RetrySettings, Runtime
-from playfilo.agent.session import Session
-from playfilo.agent.site import Site
 from playfilo.agent.system_prompt import prompt_builder
 from playfilo.agent.tool import Tool
+from playfilo.api.agent import Agent, Asker
 from playfilo.api.models import Models
-from playfilo.config import Config, load_config, user_path
+from playfilo.config import Config, load_config
 from playfilo.errors import UsageError
+from playfilo.extensions.loading import load_extensions
+from playfilo.fs import user_path
 from playfilo.history.messages import ThinkingLevel
 from playfilo.llm.connect import known_keys
 from playfilo.llm.model import Model
 from playfilo.memory.view import is_confined, resolve_target, shell_view
+from playfilo.resources import Resources, load_resources
+from playfilo.session import opening
+from playfilo.session.services import SessionServices
+from playfilo.session.session import Session
 from playfilo.store import sessions
 from playfilo.store.actions import BOOT
 from playfilo.store.base import NotAStore, Store, StoreError
 from playfilo.store.index import catch_up
 from playfilo.store.opening import chosen_url, memory_store, store_for
 from playfilo.tools.builtin import builtin_tools
+from playfilo.travel.files import Files
 from playfilo.workspace.project import project_of
 
 PathLike = str | os.PathLike[str]
@@ -84,17 +86,17 @@ async def open_agent(
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.secrets.update(known_keys(config))
-        site = Site(config, opened, folder, project_of(folder), persist, dispatcher.warn, opened.secrets)
+        services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn, opened.secrets)
         runtime = Runtime(
-            site=site,
+            services=services,
             dispatcher=dispatcher,
             queues=Queues(dispatcher.emit),
-            files=Files(site),
+            files=Files(services),
             resources=resources,
             connect=models.connect,
             chosen_model=chosen,
             thinking=level,
-            system_prompt=prompt_builder(site, resources, system_prompt, append_system_prompt),
+            system_prompt=prompt_builder(services, resources, system_prompt, append_system_prompt),
             output_folder=config.home / "output"
             if persist
             else Path(stack.enter_context(tempfile.TemporaryDirectory())),
@@ -103,7 +105,7 @@ async def open_agent(
             compaction=config.section("compaction", CompactionSettings),
             confined=is_confined(config),
             # Last, so that bad settings leave no trace.
-            session=_open_session(site, os.fspath(session or ""), continue_latest, from_node),
+            session=_open_session(services, os.fspath(session or ""), continue_latest, from_node),
         )
         stack.callback(lambda: runtime.session.close())
         stack.push_async_callback(runtime.files.close)
@@ -140,20 +142,20 @@ def _open_store(config: Config, url: str | None) -> Store:
     return store
 
 
-def _open_session(site: Site, name: str | None, latest: bool, node: str | None) -> Session:
+def _open_session(services: SessionServices, name: str | None, latest: bool, node: str | None) -> Session:
     with suppress(StoreError):
-        opening.catch_up_pending(site)
+        opening.catch_up_pending(services)
     if node:
-        target = resolve_target(shell_view(site.store, site.project), node)
-        session = opening.fork(site, target.id, next(iter(sessions.holding(site.store, target.id)), None))
+        target = resolve_target(shell_view(services.store, services.project), node)
+        session = opening.fork(services, target.id, next(iter(sessions.holding(services.store, target.id)), None))
     elif name:
-        session = opening.open_named(site, name)
+        session = opening.open_named(services, name)
     else:
-        session = opening.open_latest(site) if latest else opening.begin(site)
+        session = opening.open_latest(services) if latest else opening.begin(services)
     if session.head:
-        draft = session.draft()
-        draft.log(BOOT, None)
-        session.apply(draft)
+        update = session.begin_update()
+        update.log(BOOT, None)
+        session.apply(update)
     return session
 
 

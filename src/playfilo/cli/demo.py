@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from playfilo.api.agents import open_agent
+from playfilo.api.opening import open_agent
 from playfilo.cli.demo_script import FILES, TASK, script
 from playfilo.cli.output import show, tell
 from playfilo.cli.printing import print_answer, run_until_signalled

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from playfilo.agent.recorder import Recorder
-from playfilo.agent.site import Site
 from playfilo.cli.options import json_option, open_view, store_option
 from playfilo.cli.output import show, show_json, styled, tell, warn
 from playfilo.config import load_config
-from playfilo.history.text import count
 from playfilo.memory.files import snapshot_of
 from playfilo.memory.view import View, resolve
+from playfilo.session.services import SessionServices
+from playfilo.text import count
+from playfilo.travel.recorder import SnapshotRecorder
 from playfilo.workspace.diff import FileDiff, diffs
 from playfilo.workspace.workspace import listing
 
@@ -47,8 +47,8 @@ def diff_command(node: str, other: str | None, stat: bool, as_json: bool, store:
 
 
 def _now(view: View) -> str:
-    site = Site(load_config(), view.store, Path.cwd(), view.project, persistent=True, warn=warn)
-    return Recorder(site).camera(None)().id
+    services = SessionServices(load_config(), view.store, Path.cwd(), view.project, persistent=True, warn=warn)
+    return SnapshotRecorder(services).take_snapshot(None)().id
 
 
 def _stat(found: Sequence[FileDiff]) -> str:

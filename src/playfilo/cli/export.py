@@ -9,11 +9,10 @@ import click
 from playfilo.cli.options import store_option
 from playfilo.cli.output import warn
 from playfilo.config import load_config
-from playfilo.history.jsontext import well_formed
-from playfilo.history.text import printable
-from playfilo.memory import export
-from playfilo.memory.finding import find_session
 from playfilo.store.opening import open_store
+from playfilo.text import printable, well_formed
+from playfilo.transfer import export
+from playfilo.transfer.finding import find_session
 
 
 @click.command("export")

@@ -9,12 +9,12 @@ from playfilo.cli.options import store_option
 from playfilo.cli.output import show
 from playfilo.config import Config, load_config
 from playfilo.errors import PlayfiloError
-from playfilo.history.text import count
-from playfilo.memory.upkeep import home
-from playfilo.memory.upkeep.check import Problem, check, is_corruption
-from playfilo.memory.upkeep.repair import BeyondRepair, repair, unknown_sessions
 from playfilo.store.base import Store, StoreError
 from playfilo.store.opening import open_store, store_for
+from playfilo.text import count
+from playfilo.upkeep import home
+from playfilo.upkeep.check import Problem, check, is_corruption
+from playfilo.upkeep.repair import BeyondRepair, repair, unknown_sessions
 
 _MAX_SHOWN = 50
 

@@ -15,11 +15,11 @@ from playfilo.cli.options import store_option
 from playfilo.cli.output import complain, show, tell, warn
 from playfilo.config import load_config
 from playfilo.formats.folders import usual_folders
-from playfilo.history.text import count
 from playfilo.llm.connect import known_keys
-from playfilo.memory.importing import Outcome, find_files, import_files
 from playfilo.store.base import BULK
 from playfilo.store.opening import open_store
+from playfilo.text import count
+from playfilo.transfer.importing import Outcome, find_files, import_files
 
 _TOOLS = {"pi": "Pi", "claude-code": "Claude Code", "codex": "Codex"}
 

@@ -10,7 +10,7 @@ import click
 from playfilo.cli.options import store_option
 from playfilo.cli.output import tell
 from playfilo.config import load_config
-from playfilo.hosts.mcp import require_sdk
+from playfilo.extensions.mcp import require_sdk
 from playfilo.store.opening import open_store
 
 
@@ -25,6 +25,6 @@ def mcp_command(store: str | None) -> None:
         tell("This is for another agent to start, as in: claude mcp add playfilo -- playfilo mcp\nCtrl-C ends it.")
     # Nothing needs cleaning up, and the SDK's thread that reads stdin cannot be interrupted.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    from playfilo.hosts.mcp.server import memory_server, serve_stdio
+    from playfilo.hosts.mcp_server import memory_server, serve_stdio
 
     asyncio.run(serve_stdio(memory_server(config, store, Path.cwd())))

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from playfilo.history.jsontext import well_formed
-from playfilo.history.text import printable
+from playfilo.text import printable, well_formed
 
 
 def show(text: str) -> None:

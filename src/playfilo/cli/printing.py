@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from playfilo.agent.agent import Agent
+from playfilo.api.agent import Agent
 from playfilo.cli.main import INTERRUPTED
 from playfilo.cli.output import show, tell
 from playfilo.history.messages import Image

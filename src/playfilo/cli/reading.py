@@ -11,7 +11,6 @@ from playfilo.cli.output import show, show_json, tell
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
-from playfilo.history.text import one_line
 from playfilo.memory.describe import FilterMode, age, full_text, preview
 from playfilo.memory.life import MAX_NODES, life
 from playfilo.memory.recall import recall
@@ -19,6 +18,7 @@ from playfilo.memory.trace import TraceMode, trace, traced_actions
 from playfilo.memory.view import is_target, resolve
 from playfilo.store import sessions
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.text import one_line
 
 _COUNT = click.IntRange(0)
 _filter_option = click.option(

@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from playfilo.api.agents import open_agent
+from playfilo.api.opening import open_agent
 from playfilo.cli.options import open_view, store_option
 from playfilo.cli.output import show
 from playfilo.cli.progress import report_notices

@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
-from playfilo import __version__
 from playfilo.cli.main import COMMANDS
 from playfilo.cli.options import store_option
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.messages import Image, ThinkingLevel
+from playfilo.version import VERSION
 
 MAX_PIPED = 20 * 1024 * 1024
 
@@ -49,7 +49,7 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @click.option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop a prompt at this cost.")
 @click.option("--list-models", is_flag=False, flag_value="", metavar="[TEXT]", help="List models, and exit.")
 @store_option
-@click.version_option(__version__, "-v", "--version", message="%(version)s")
+@click.version_option(VERSION, "-v", "--version", message="%(version)s")
 def run(
     words: tuple[str, ...], printing: bool, mode: str | None, pick: bool, list_models: str | None, **options: Any
 ) -> None:
@@ -61,7 +61,7 @@ def run(
         from playfilo.cli.models import show_models
 
         return show_models(list_models)
-    from playfilo.api.agents import open_agent
+    from playfilo.api.opening import open_agent
     from playfilo.cli.printing import run_until_signalled
 
     interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
@@ -133,7 +133,7 @@ def _agent_options(
 
 def _mcp_extension(tools: list[str] | None, allow_project: bool, is_attended: bool) -> list[Any]:
     """--tools chooses among the tools that are there when the agent opens, so it must wait for the servers."""
-    from playfilo.hosts.mcp.extension import mcp_tools
+    from playfilo.extensions.mcp.extension import mcp_tools
 
     if tools is not None and not any(name.lower().startswith("mcp__") for name in tools):
         return []

@@ -12,8 +12,8 @@ from playfilo.cli.output import show, show_json, tell, warn
 from playfilo.config import load_config
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject
-from playfilo.memory.finding import find_session
 from playfilo.memory.search import Hit, Scope, describe_hits, search
+from playfilo.transfer.finding import find_session
 
 _KINDS = {"user": "user", "assistant": "assistant", "toolResult": "toolResult", "tool": "toolResult"}
 _KINDS |= {"shell": "bashExecution", "compaction": "compaction"}

@@ -13,15 +13,15 @@ from playfilo.cli.options import store_option
 from playfilo.cli.output import complain, show, tell, warn
 from playfilo.config import load_config
 from playfilo.errors import UsageError
-from playfilo.history.text import count
-from playfilo.memory import sync
-from playfilo.memory.finding import find_session, session_by_id
-from playfilo.memory.locks import lock_session
-from playfilo.memory.transfer import Refused
 from playfilo.store import forgotten, sessions
 from playfilo.store.base import BULK, Store
+from playfilo.store.locks import lock_session
 from playfilo.store.opening import chosen_url, open_store
 from playfilo.store.sessions import SessionInfo
+from playfilo.text import count
+from playfilo.transfer import sync
+from playfilo.transfer.finding import find_session, session_by_id
+from playfilo.transfer.nodes import Refused
 from playfilo.workspace.project import project_of
 
 _REMARKS = {

@@ -11,10 +11,10 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from playfilo.agent.agent import Agent
 from playfilo.agent.dispatch import describe_failure, settled
-from playfilo.config import user_path
+from playfilo.api.agent import Agent
 from playfilo.errors import PlayfiloError
+from playfilo.fs import user_path
 
 ENTRY_POINTS = "playfilo.extensions"
 
@@ -25,7 +25,7 @@ async def load_extensions(
     """Those that the user installed, then those named. A project's own folder is never searched."""
     loaders: dict[str, Callable[[], Any]] = {}
     if discover:
-        folder = agent._runtime.site.config.home / "extensions"
+        folder = agent._runtime.services.config.home / "extensions"
         named = [*sorted(file for file in folder.glob("[!._]*") if file.suffix.lower() == ".py"), *named]
         loaders |= {point.value: point.load for point in entry_points(group=ENTRY_POINTS)}
     for extension in named:

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from playfilo.formats import drafts, pi
-from playfilo.formats.drafts import Draft, objects, take_text, token_count
+from playfilo.formats import pi, unlinked
 from playfilo.formats.records import Record, made_id, read_records
 from playfilo.formats.source import Report, Source
 from playfilo.formats.thread import Place, Thread
+from playfilo.formats.unlinked import UnlinkedEntry, objects, take_text, token_count
 from playfilo.history.entries import HEAD_MARKER, as_object, as_text
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import (
@@ -78,7 +78,7 @@ class _Transcript:
         if record and self._sidechains:
             # The last entry is the leaf, and it must not be a subagent's.
             marker_id = made_id(self._main.place.last, record.position)
-            self._main.trail(Draft(marker_id, record, "custom", {"customType": HEAD_MARKER}))
+            self._main.trail(UnlinkedEntry(marker_id, record, "custom", {"customType": HEAD_MARKER}))
         yield from self._out
 
     def _add(self, record: Record) -> None:
@@ -100,7 +100,9 @@ class _Transcript:
             if data.get("subtype") == "compact_boundary":
                 self._boundary = as_object(data.get("compactMetadata"))
             name = self._new_title(data)
-            thread.trail(drafts.title(entry_id, record, name) if name else drafts.verbatim(entry_id, record, ORIGIN))
+            thread.trail(
+                unlinked.title(entry_id, record, name) if name else unlinked.verbatim(entry_id, record, ORIGIN)
+            )
             # It is stored at the leaf, but what follows it belongs where it claims to be.
             self._seen[entry_id] = thread, parent
             return
@@ -130,7 +132,7 @@ class _Transcript:
         kept = self._seen.get(as_text(head))
         summary = text_of(_take_content(record.data["message"], "content"))
         tokens = token_count(boundary.get("preTokens"))
-        thread.say(drafts.compaction(entry_id, record, summary, tokens, kept[1].first if kept else None), parent)
+        thread.say(unlinked.compaction(entry_id, record, summary, tokens, kept[1].first if kept else None), parent)
         if as_text(tail) in self._seen:  # What names the last kept message as its parent comes after the summary too.
             self._seen[tail] = thread, thread.place
 
@@ -181,27 +183,27 @@ def _add_user(thread: Thread, parent: Place, entry_id: str, record: Record) -> N
         call_id = as_text(block.get("tool_use_id")) or ""
         result = thread.result(call_id, _take_content(block, "content"), bool(block.get("is_error")))
         result_id, records = (made_id(entry_id, index), []) if index else (entry_id, [record.data])
-        thread.trail(drafts.message(result_id, record, result, records))
+        thread.trail(unlinked.message(result_id, record, result, records))
     command = _COMMAND.fullmatch(as_text(body.get("content")) or "")
     content = (Text(" ".join(filter(None, command.groups()))),) if command else _take_content(body, "content")
     if results:
         if content:
-            thread.interject(drafts.message(made_id(entry_id, "text"), record, UserMessage(content), []))
+            thread.interject(unlinked.message(made_id(entry_id, "text"), record, UserMessage(content), []))
     elif record.data.get("isMeta"):
-        thread.interject(drafts.notice(entry_id, record, ORIGIN, content), parent)
+        thread.interject(unlinked.notice(entry_id, record, ORIGIN, content), parent)
     elif text_of(content).startswith("<local-command-"):
-        thread.say(drafts.notice(entry_id, record, ORIGIN, content), parent)
+        thread.say(unlinked.notice(entry_id, record, ORIGIN, content), parent)
     else:
-        thread.say(drafts.message(entry_id, record, UserMessage(content)), parent)
+        thread.say(unlinked.message(entry_id, record, UserMessage(content)), parent)
 
 
-def _queued(entry_id: str, record: Record) -> Draft:
+def _queued(entry_id: str, record: Record) -> UnlinkedEntry:
     """What arrived while the agent was busy: the user's words, or news of a background task."""
     attachment = record.data["attachment"]
     content = _take_content(attachment, "prompt")
     if attachment.get("isMeta") or attachment.get("commandMode", "prompt") != "prompt":
-        return drafts.notice(entry_id, record, ORIGIN, content)
-    return drafts.message(entry_id, record, UserMessage(content))
+        return unlinked.notice(entry_id, record, ORIGIN, content)
+    return unlinked.message(entry_id, record, UserMessage(content))
 
 
 def _take_content(holder: JsonObject, key: str) -> tuple[Content, ...]:
@@ -216,7 +218,7 @@ def _content_part(block: JsonObject) -> Content:
             return Text(take_text(block, "text"))
         case {"type": "image", "source": {"data": str(), "media_type": str(mime_type)} as source}:
             return Image(take_text(source, "data"), mime_type)
-    return drafts.placeholder(block)
+    return unlinked.placeholder(block)
 
 
 def _reply_part(block: JsonObject) -> Text | Thinking | ToolCall | None:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playfilo.formats import drafts, pi
-from playfilo.formats.drafts import objects, take_text, token_count
+from playfilo.formats import pi, unlinked
 from playfilo.formats.records import Record, made_id, read_records
 from playfilo.formats.source import Report, Source
 from playfilo.formats.thread import Place, Thread
+from playfilo.formats.unlinked import objects, take_text, token_count
 from playfilo.history.entries import as_list, as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps, loads
 from playfilo.history.messages import (
@@ -72,7 +72,7 @@ class _Rollout:
         for record in records:
             entry_id = record.made_id
             if not self._convert(entry_id, record):
-                self._thread.trail(drafts.verbatim(entry_id, record, ORIGIN))
+                self._thread.trail(unlinked.verbatim(entry_id, record, ORIGIN))
             yield from self._out
             self._out.clear()
         self._thread.close_step()
@@ -94,17 +94,17 @@ class _Rollout:
         kind, role, thread = item.get("type"), item.get("role"), self._thread
         if kind in _OUTPUTS:
             content = (Text(dumps(item["tools"])),) if "tools" in item else _take_content(item, "output")
-            thread.trail(drafts.message(entry_id, record, thread.result(as_text(item.get("call_id")) or "", content)))
+            thread.trail(unlinked.message(entry_id, record, thread.result(as_text(item.get("call_id")) or "", content)))
         elif kind in (*_CALLS, "reasoning") or (kind, role) == ("message", "assistant"):
             self._add_reply(entry_id, record, item)
         elif kind == "agent_message":
             self._turns.append((thread.place, ""))
             self._awaits_echo = None
-            thread.say(drafts.notice(entry_id, record, ORIGIN, _take_content(item, "content")))
+            thread.say(unlinked.notice(entry_id, record, ORIGIN, _take_content(item, "content")))
         elif (kind, role) != ("message", "user") or _SETUP.match(text := _text(item)) or self._is_echo("item", text):
             return False
         elif _NOTICE.match(text):
-            thread.interject(drafts.notice(entry_id, record, ORIGIN, _take_content(item, "content")))
+            thread.interject(unlinked.notice(entry_id, record, ORIGIN, _take_content(item, "content")))
         else:
             self._begin_turn(entry_id, record, _take_content(item, "content"), echo="event")
         return True
@@ -116,7 +116,7 @@ class _Rollout:
                 self._begin_turn(entry_id, record, (Text(event.pop("message")), *images), echo="item")
                 return True
             case {"type": "thread_name_updated", "thread_name": str(name)}:
-                self._thread.trail(drafts.title(entry_id, record, name))
+                self._thread.trail(unlinked.title(entry_id, record, name))
                 return True
             case {"type": "thread_rolled_back", "num_turns": int(turns)} if turns > 0 and self._turns:
                 self._thread.go_to(self._turns[-turns:][0][0])
@@ -141,7 +141,7 @@ class _Rollout:
 
     def _begin_turn(self, entry_id: str, record: Record, content: tuple[Content, ...], echo: str) -> None:
         self._turns.append((self._thread.place, text_of(content)))
-        self._thread.say(drafts.message(entry_id, record, UserMessage(content)))
+        self._thread.say(unlinked.message(entry_id, record, UserMessage(content)))
         self._awaits_echo, self._early_usage = echo, None
 
     def _add_reply(self, entry_id: str, record: Record, item: JsonObject) -> None:
@@ -174,7 +174,7 @@ class _Rollout:
         said = "\n\n".join(text for text in texts if text and text != summary and not _SETUP.match(text))
         if said:
             summary = f"The user's latest messages:\n\n{said[-_KEPT_CHARACTERS:]}\n\n---\n\n{summary}"
-        self._thread.say(drafts.compaction(entry_id, record, summary, self._tokens))
+        self._thread.say(unlinked.compaction(entry_id, record, summary, self._tokens))
         self._early_usage = None
         return True
 
@@ -218,7 +218,7 @@ def _take_content(holder: JsonObject, key: str) -> tuple[Content, ...]:
 def _content_part(block: JsonObject) -> Content:
     if block.get("type") in _TEXTS:
         return Text(take_text(block, "text"))
-    return _image(block) if block.get("type") == "input_image" else drafts.placeholder(block)
+    return _image(block) if block.get("type") == "input_image" else unlinked.placeholder(block)
 
 
 def _image(block: JsonObject) -> Content:

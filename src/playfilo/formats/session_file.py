@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from playfilo.config import private_folder, private_opener
+from playfilo.fs import private_folder, private_opener, replacing
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject, dumps
 
@@ -58,12 +58,10 @@ def rewrite(file: Path, data: bytes) -> None:
     old = file.read_bytes() if file.exists() else b""
     if old == data:
         return
-    partial = file.with_name(file.name + ".partial")
-    partial.unlink(missing_ok=True)
-    _create(partial, data)
-    if not data.startswith(old) and not set(old.splitlines()) <= set(data.splitlines()):
-        file.replace(file.with_name(f"{file.name}.{time.time_ns() // 10**6}.bak"))
-    partial.replace(file)
+    with replacing(file, file.with_name(f"{file.name}.partial")) as stream:
+        stream.write(data)
+        if not data.startswith(old) and not set(old.splitlines()) <= set(data.splitlines()):
+            _create(file.with_name(f"{file.name}.{time.time_ns() // 10**6}.bak"), old)
 
 
 def save_elsewhere(data: bytes) -> Path:

@@ -8,9 +8,9 @@ therefore gets another id when it is whole, and the half stays behind as a short
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from playfilo.formats import drafts
-from playfilo.formats.drafts import Draft
+from playfilo.formats import unlinked
 from playfilo.formats.records import Record, made_id
+from playfilo.formats.unlinked import UnlinkedEntry
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Content, Text, Thinking, ToolCall, ToolResultMessage
 
@@ -34,8 +34,8 @@ class Step:
     """All but its content."""
     parts: list[Text | Thinking | ToolCall] = field(default_factory=list)
     records: list[JsonObject] = field(default_factory=list)
-    trailing: list[Draft] = field(default_factory=list)
-    messages: list[Draft] = field(default_factory=list)
+    trailing: list[UnlinkedEntry] = field(default_factory=list)
+    messages: list[UnlinkedEntry] = field(default_factory=list)
     """They must wait for the results."""
     calls: set[str] = field(default_factory=set)
     answered: set[str] = field(default_factory=set)
@@ -50,24 +50,24 @@ class Thread:
         self._out = out
         self._tool_names: dict[str, str] = {}
 
-    def say(self, draft: Draft, under: Place | None = None) -> None:
+    def say(self, pending: UnlinkedEntry, under: Place | None = None) -> None:
         """Add a message that the conversation can branch at."""
         self._begin(under)
-        self._emit(draft)
+        self._emit(pending)
 
-    def interject(self, draft: Draft, under: Place | None = None) -> None:
+    def interject(self, pending: UnlinkedEntry, under: Place | None = None) -> None:
         """Add a message that may have arrived while tools were running."""
         if self.step and self.step.calls and under in (None, self.place):
-            self.step.messages.append(draft)
+            self.step.messages.append(pending)
         else:
-            self.say(draft, under)
+            self.say(pending, under)
 
-    def trail(self, draft: Draft) -> None:
+    def trail(self, pending: UnlinkedEntry) -> None:
         """Add an entry at the leaf, without starting a branch."""
         if self.step:
-            self.step.trailing.append(draft)
+            self.step.trailing.append(pending)
         else:
-            self._emit(draft)
+            self._emit(pending)
 
     def begin_reply(self, record: Record, under: Place | None = None) -> Step:
         self._begin(under)
@@ -103,18 +103,18 @@ class Thread:
         if step.calls and reply.stop_reason == "stop":
             reply = replace(reply, stop_reason="toolUse")
         newest = 0
-        for draft in (drafts.message(step.id, step.record, reply, step.records), *step.trailing, *step.messages):
-            newest = max(newest, draft.record.position)
+        for pending in (unlinked.message(step.id, step.record, reply, step.records), *step.trailing, *step.messages):
+            newest = max(newest, pending.record.position)
             # With less of the file, an entry that has been overtaken had other ancestors.
-            overtaken = draft.record.position < newest
-            self._emit(replace(draft, id=made_id(draft.id, self.place.last)) if overtaken else draft)
+            overtaken = pending.record.position < newest
+            self._emit(replace(pending, id=made_id(pending.id, self.place.last)) if overtaken else pending)
 
     def _begin(self, under: Place | None) -> None:
         self.close_step()
         self.place = Place(last=(under or self.place).last)
 
-    def _emit(self, draft: Draft) -> None:
+    def _emit(self, pending: UnlinkedEntry) -> None:
         place = self.place
-        base = {"type": draft.kind, "id": draft.id, "parentId": place.last, "timestamp": draft.record.time}
-        self._out.append(base | draft.fields)
-        place.first, place.last = place.first or draft.id, draft.id
+        base = {"type": pending.kind, "id": pending.id, "parentId": place.last, "timestamp": pending.record.time}
+        self._out.append(base | pending.fields)
+        place.first, place.last = place.first or pending.id, pending.id

@@ -13,35 +13,39 @@ from playfilo.history.messages import Content, Message, Text
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class UnlinkedEntry:
     id: str
     record: Record
     kind: str
     fields: JsonObject
 
 
-def message(entry_id: str, record: Record, said: Message, records: list[JsonObject] | None = None) -> Draft:
+def message(entry_id: str, record: Record, said: Message, records: list[JsonObject] | None = None) -> UnlinkedEntry:
     fields = {"message": message_json(said, epoch_ms(record.time) or 0)}
-    return Draft(entry_id, record, "message", fields | {"imported": [record.data] if records is None else records})
+    return UnlinkedEntry(
+        entry_id, record, "message", fields | {"imported": [record.data] if records is None else records}
+    )
 
 
-def notice(entry_id: str, record: Record, origin: str, content: tuple[Content, ...]) -> Draft:
+def notice(entry_id: str, record: Record, origin: str, content: tuple[Content, ...]) -> UnlinkedEntry:
     """Something that the model was shown, but the user did not write."""
     fields = {"customType": f"{origin}.notice", "content": [part_json(part) for part in content], "display": False}
-    return Draft(entry_id, record, "custom_message", fields | {"imported": [record.data]})
+    return UnlinkedEntry(entry_id, record, "custom_message", fields | {"imported": [record.data]})
 
 
-def compaction(entry_id: str, record: Record, summary: str, tokens_before: int, first_kept: str | None = None) -> Draft:
+def compaction(
+    entry_id: str, record: Record, summary: str, tokens_before: int, first_kept: str | None = None
+) -> UnlinkedEntry:
     fields = {"summary": summary, "firstKeptEntryId": first_kept or entry_id, "tokensBefore": tokens_before}
-    return Draft(entry_id, record, "compaction", fields | {"imported": [record.data]})
+    return UnlinkedEntry(entry_id, record, "compaction", fields | {"imported": [record.data]})
 
 
-def title(entry_id: str, record: Record, name: str) -> Draft:
-    return Draft(entry_id, record, "session_info", {"name": name, "imported": [record.data]})
+def title(entry_id: str, record: Record, name: str) -> UnlinkedEntry:
+    return UnlinkedEntry(entry_id, record, "session_info", {"name": name, "imported": [record.data]})
 
 
-def verbatim(entry_id: str, record: Record, origin: str) -> Draft:
-    return Draft(entry_id, record, "custom", {"customType": f"{origin}.record", "data": record.data})
+def verbatim(entry_id: str, record: Record, origin: str) -> UnlinkedEntry:
+    return UnlinkedEntry(entry_id, record, "custom", {"customType": f"{origin}.record", "data": record.data})
 
 
 def take_text(data: JsonObject, key: str) -> str:

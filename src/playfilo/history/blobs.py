@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from playfilo.history.canonical import canonical, is_exact
 from playfilo.history.entries import as_list, as_object, as_text, usage_json
-from playfilo.history.jsontext import JsonObject, dumps, escape_surrogates
+from playfilo.history.jsontext import JsonObject, dumps
+from playfilo.text import escape_surrogates
 
 INTERNAL = "pi_internal"
 ENVELOPE = "envelope"

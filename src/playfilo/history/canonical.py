@@ -7,7 +7,7 @@ from hashlib import sha256
 from json.encoder import encode_basestring
 from typing import Any
 
-from playfilo.history.jsontext import escape_surrogates
+from playfilo.text import escape_surrogates
 
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _MAX_ARRAY_INDEX = 2**32 - 2

@@ -1,14 +1,15 @@
 """JSON text that survives Node: lone surrogates pass, and nesting is bounded."""
 
 import json
-import re
+from collections.abc import Callable
 from typing import Any
+
+from playfilo.text import escape_surrogates
 
 JsonObject = dict[str, Any]
 
 MAX_NESTING = 200
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
@@ -32,29 +33,15 @@ def loads(text: str) -> Any:
     raise ValueError(f"nested deeper than the limit of {MAX_NESTING} levels")
 
 
-def escape_surrogates(json_text: str) -> str:
-    if _is_well_formed(json_text):
-        return json_text
-    return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", _through_utf16(json_text, "surrogatepass"))
-
-
-def well_formed(text: str) -> str:
-    """The text with U+FFFD for each lone surrogate, fit for a provider, a terminal or a SQL parameter."""
-    return text if _is_well_formed(text) else _through_utf16(text, "replace")
-
-
-def _is_well_formed(text: str) -> bool:
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            return False
-    return True
-
-
-def _through_utf16(text: str, errors: str) -> str:
-    # Joins the halves of a pair that arrived in separate chunks, as they are joined in JavaScript.
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", errors)
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with every string changed, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return value
 
 
 def _nesting(value: Any) -> int:

@@ -8,7 +8,7 @@ from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, UserMessage
 from playfilo.history.nodes import Node, is_bare, short
-from playfilo.history.text import clip_middle
+from playfilo.text import clip_middle
 
 OPENING = "[SYSTEM / INCARNATION NOTE]: "
 WARNING = "\n[SYSTEM WARNING]: "

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from playfilo.history.images import acceptable
-from playfilo.history.jsontext import dumps, well_formed
-from playfilo.history.masks import MASK, map_strings
+from playfilo.history.jsontext import dumps, map_strings
 from playfilo.history.messages import (
     AssistantMessage,
     Binding,
@@ -21,6 +20,7 @@ from playfilo.history.messages import (
     ToolResultMessage,
     UserMessage,
 )
+from playfilo.text import MASK, well_formed
 
 INTERRUPTED = (
     "Interrupted, outcome unknown: this call may have run in full, in part or not at all. Check before repeating it."

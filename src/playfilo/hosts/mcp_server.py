@@ -7,17 +7,17 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from playfilo import __version__
 from playfilo.agent.arguments import checked
 from playfilo.agent.tool import Tool, ToolContext, ToolError
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
-from playfilo.history.jsontext import JsonObject, well_formed
-from playfilo.history.text import one_line
+from playfilo.history.jsontext import JsonObject
 from playfilo.memory.view import View, is_confined, shell_view
 from playfilo.store.opening import open_store
+from playfilo.text import one_line, well_formed
 from playfilo.tools.memory import reading_tools
 from playfilo.tools.search import search_tool
+from playfilo.version import VERSION
 from playfilo.workspace.project import project_of
 
 _INSTRUCTIONS = (
@@ -60,7 +60,7 @@ def memory_server(config: Config, url: str | None, folder: Path) -> Server[Any]:
         return types.CallToolResult(content=[types.TextContent(text=well_formed(text))], is_error=failed)
 
     return Server(
-        "playfilo", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+        "playfilo", version=VERSION, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
 
 

@@ -5,8 +5,8 @@ import subprocess
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
-from playfilo.history.text import one_line
 from playfilo.llm.providers import Provider, key_variables
+from playfilo.text import one_line
 
 _COMMAND_TIMEOUT = 120
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)

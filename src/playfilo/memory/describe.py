@@ -10,7 +10,7 @@ from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, Image, Part, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import carryover, is_note
-from playfilo.history.text import one_line
+from playfilo.text import one_line
 
 FilterMode = Literal["default", "no-tools", "user-only", "all"]
 

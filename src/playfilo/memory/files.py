@@ -12,7 +12,7 @@ from playfilo.store.snapshots import Mark, Moment
 from playfilo.workspace import diff
 from playfilo.workspace.diff import Change, FileDiff
 from playfilo.workspace.snapshot import SnapshotError, Version
-from playfilo.workspace.vault import same_work_tree
+from playfilo.workspace.snapshot_store import same_work_tree
 
 
 def snapshot_of(store: Store, node_id: str | None) -> str:

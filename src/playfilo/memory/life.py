@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from playfilo.history.nodes import SHORT, Node, short
-from playfilo.history.text import count, one_line
 from playfilo.memory.describe import FilterMode, age, archive, is_shown, preview, speaker
 from playfilo.memory.view import View, is_target, nearest_target, resolve
 from playfilo.store import graph, sessions
 from playfilo.store.graph import Place
+from playfilo.text import count, one_line
 
 MAX_NODES = 200
 """In each direction."""

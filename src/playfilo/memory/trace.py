@@ -7,11 +7,11 @@ from typing import Literal
 
 from playfilo.history.entries import iso_time
 from playfilo.history.nodes import short
-from playfilo.history.text import clip_middle
 from playfilo.memory.describe import archive
 from playfilo.memory.view import View
 from playfilo.store import actions, graph
 from playfilo.store.actions import BOOT, INCARNATE, REWIND, SESSION_SWITCH, Action
+from playfilo.text import clip_middle
 
 TraceMode = Literal["default", "switches", "all"]
 

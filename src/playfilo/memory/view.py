@@ -9,10 +9,10 @@ from playfilo.config import Config
 from playfilo.errors import PlayfiloError
 from playfilo.history.context import unanswered_calls
 from playfilo.history.nodes import Node, short
-from playfilo.history.text import one_line
 from playfilo.memory.describe import preview, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store, sql_text
+from playfilo.text import one_line
 
 OUT_OF_REACH = 'Only the user can widen your reach, with scope = "all" in config.toml.'
 

@@ -12,7 +12,7 @@ from hashlib import pbkdf2_hmac
 from typing import AnyStr, NamedTuple, Self
 from zlib import crc32
 
-from playfilo.history.masks import MASK
+from playfilo.text import MASK
 
 _SAMPLE_BYTES = 6
 _ROUNDS = 20_000

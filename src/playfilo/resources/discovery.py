@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from playfilo.agent.resources.documents import Unusable, read_document, read_text
-from playfilo.agent.resources.model import Instructions, Resources, Skill, Template
 from playfilo.config import Config
-from playfilo.history.text import one_line
+from playfilo.resources.documents import Unusable, read_document, read_text
+from playfilo.resources.model import Instructions, Resources, Skill, Template
+from playfilo.text import one_line
 
 MAX_NAMED = 500
 MAX_SKILL_FOLDERS = 2000

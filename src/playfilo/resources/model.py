@@ -4,7 +4,7 @@ import html
 from dataclasses import dataclass
 from pathlib import Path
 
-from playfilo.agent.resources.arguments import split_arguments, substitute
+from playfilo.resources.arguments import split_arguments, substitute
 
 _INSTRUCTIONS = (
     "# Instructions from the user and the project\n\n"

@@ -6,28 +6,30 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from playfilo.agent.site import Site
 from playfilo.formats import session_file
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
 from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject
-from playfilo.memory.carriers import file_lines
-from playfilo.memory.ingest import ingest
+from playfilo.session.services import SessionServices
 from playfilo.store import graph, sessions, snapshots
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
 from playfilo.store.snapshots import Mark
+from playfilo.transfer.ingest import ingest
+from playfilo.transfer.pi_jumps import file_lines
 
 
-class Mirror:
+class SessionFile:
     """Lines wait here until the first reply, and for as long as the file cannot be written."""
 
-    def __init__(self, site: Site, file: Path, written: int, waiting: bytes = b"", *, begun: bool) -> None:
+    def __init__(
+        self, services: SessionServices, file: Path, written: int, waiting: bytes = b"", *, begun: bool
+    ) -> None:
         self.file = file
         self.begun = begun
         self.changed_by_another = False
-        self._warn = site.warn
+        self._warn = services.warn
         self._written = written
         self._waiting = bytearray(waiting)
         self._warned = False
@@ -69,13 +71,13 @@ class Mirror:
         self._warned = True
 
 
-def open_mirror(site: Site, info: SessionInfo) -> tuple[SessionInfo, Mirror]:
+def open_file(services: SessionServices, info: SessionInfo) -> tuple[SessionInfo, SessionFile]:
     """Only after a crash or a failure do the two disagree, and only then is the file read."""
     if info.file and file_size(Path(info.file)) == info.file_size > 0:
-        return info, Mirror(site, Path(info.file), info.file_size, begun=True)
-    if source := _own_source(site, info):
-        info = catch_up(site.store, source)
-    return rebuild(site, info, _place_for(site, info, readable=bool(source)))
+        return info, SessionFile(services, Path(info.file), info.file_size, begun=True)
+    if source := _own_source(services, info):
+        info = catch_up(services.store, source)
+    return rebuild(services, info, _place_for(services, info, readable=bool(source)))
 
 
 def catch_up(store: Store, source: Source) -> SessionInfo:
@@ -89,13 +91,13 @@ def catch_up(store: Store, source: Source) -> SessionInfo:
     return info
 
 
-def rebuild(site: Site, info: SessionInfo, file: Path) -> tuple[SessionInfo, Mirror]:
+def rebuild(services: SessionServices, info: SessionInfo, file: Path) -> tuple[SessionInfo, SessionFile]:
     data, replied = bytearray(session_file.encode_lines([info.header])), False
-    for line in file_lines(sessions.records(site.store, info.id)):
+    for line in file_lines(sessions.records(services.store, info.id)):
         data += session_file.encode_lines([line])
         replied = replied or role_of(line) == "assistant"
     info = replace(info, file=str(file), file_size=len(data))
-    unwritten = Mirror(site, file, 0, bytes(data), begun=replied)
+    unwritten = SessionFile(services, file, 0, bytes(data), begun=replied)
     if not (replied or file_size(file)):
         return info, unwritten
     try:
@@ -103,12 +105,12 @@ def rebuild(site: Site, info: SessionInfo, file: Path) -> tuple[SessionInfo, Mir
     except OSError as error:
         unwritten.complain(error)
         return info, unwritten
-    return info, Mirror(site, file, len(data), begun=True)
+    return info, SessionFile(services, file, len(data), begun=True)
 
 
-def pending_folder(site: Site) -> Path:
+def pending_folder(services: SessionServices) -> Path:
     """Holds a link to each session file that has entries which this store missed."""
-    return site.config.home / "pending" / sha256(ascii(site.store.location).encode()).hexdigest()[:16]
+    return services.config.home / "pending" / sha256(ascii(services.store.location).encode()).hexdigest()[:16]
 
 
 def file_size(file: Path) -> int:
@@ -118,16 +120,16 @@ def file_size(file: Path) -> int:
         return 0
 
 
-def _own_source(site: Site, info: SessionInfo) -> Source | None:
+def _own_source(services: SessionServices, info: SessionInfo) -> Source | None:
     try:
-        source = read_source(Path(info.file), site.warn) if info.file else None
+        source = read_source(Path(info.file), services.warn) if info.file else None
     except NotASession:
         return None
     return source if source and source.header["id"] == info.id else None
 
 
-def _place_for(site: Site, info: SessionInfo, *, readable: bool) -> Path:
+def _place_for(services: SessionServices, info: SessionInfo, *, readable: bool) -> Path:
     """Where it was, unless that is on another machine or now holds something else."""
     if info.file and (file := Path(info.file)) and (readable or (file.parent.is_dir() and not file_size(file))):
         return file
-    return session_file.default_file(site.config.home, info.project or site.project, info.header)
+    return session_file.default_file(services.config.home, info.project or services.project, info.header)

@@ -1,145 +1,147 @@
 """Beginning, resuming and forking sessions."""
 
-import fcntl
 import os
 import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playfilo.agent.mirror import Mirror, catch_up, file_size, open_mirror, pending_folder
-from playfilo.agent.session import Session
-from playfilo.agent.site import Site, now
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
 from playfilo.formats.session_file import default_file, encode_lines, make_header, project_folder
 from playfilo.formats.source import NotASession
-from playfilo.memory.finding import find_session, names_a_file, session_file
-from playfilo.memory.ingest import ingest
-from playfilo.memory.locks import lock_session
+from playfilo.fs import lock
+from playfilo.session.file import SessionFile, catch_up, file_size, open_file, pending_folder
+from playfilo.session.services import SessionServices, now
+from playfilo.session.session import Session
 from playfilo.store import sessions
 from playfilo.store.base import StoreError
 from playfilo.store.commit import Change, commit
 from playfilo.store.forgotten import SessionForgotten
+from playfilo.store.locks import lock_session
 from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.transfer.finding import find_session, names_a_file, session_file
+from playfilo.transfer.ingest import ingest
 
 
-def begin(site: Site, file: Path | None = None, parent: SessionInfo | None = None) -> Session:
-    header = make_header(str(uuid.uuid4()), now(), site.cwd, parent.file if parent else None)
-    info = SessionInfo(header["id"], site.project, updated=now(), header=header)
-    if not site.persistent:
-        return Session(site, info, None, ExitStack())
-    file, first_line = file or default_file(site.config.home, site.project, header), encode_lines([header])
+def begin(services: SessionServices, file: Path | None = None, parent: SessionInfo | None = None) -> Session:
+    header = make_header(str(uuid.uuid4()), now(), services.cwd, parent.file if parent else None)
+    info = SessionInfo(header["id"], services.project, updated=now(), header=header)
+    if not services.persistent:
+        return Session(services, info, None, ExitStack())
+    file, first_line = file or default_file(services.config.home, services.project, header), encode_lines([header])
     info = replace(info, file=str(file), file_size=len(first_line))
     return Session(
-        site,
+        services,
         info,
-        Mirror(site, file, 0, first_line, begun=False),
-        lock_session(site.config.home, site.store, info.id) or ExitStack(),
+        SessionFile(services, file, 0, first_line, begun=False),
+        lock_session(services.config.home, services.store, info.id) or ExitStack(),
     )
 
 
-def fork(site: Site, node_id: str | None, parent: SessionInfo | None, *, continues: bool = False) -> Session:
+def fork(
+    services: SessionServices, node_id: str | None, parent: SessionInfo | None, *, continues: bool = False
+) -> Session:
     """A new session with its head at a stored node. Its file gets a copy of the path; the graph gets no node."""
-    session = begin(site, parent=parent)
+    session = begin(services, parent=parent)
     session.info = replace(session.info, start=node_id, continues=parent.id if parent and continues else None)
     try:
-        draft = session.draft()
-        draft.go_to(node_id)
+        update = session.begin_update()
+        update.go_to(node_id)
     except BaseException:
         session.close()
         raise
-    session.apply(draft)
+    session.apply(update)
     return session
 
 
-def to_resume(site: Site, info: SessionInfo) -> SessionInfo:
+def to_resume(services: SessionServices, info: SessionInfo) -> SessionInfo:
     """Another program's session leads to ours that goes on from it, if there is one."""
-    return info if info.origin == OURS else sessions.continuation(site.store, info) or info
+    return info if info.origin == OURS else sessions.continuation(services.store, info) or info
 
 
-def resume(site: Site, info: SessionInfo) -> Session:
-    if (info := to_resume(site, info)).origin != OURS:
-        return fork(site, info.head, info, continues=True)
-    if not site.persistent:
-        return fork(site, info.head, None)
-    if (locks := lock_session(site.config.home, site.store, info.id)) is None:
-        session = fork(site, info.head, info)
-        site.warn(f"Session {info.id} is open in another process, so this is a fork of it: {session.info.id}.")
+def resume(services: SessionServices, info: SessionInfo) -> Session:
+    if (info := to_resume(services, info)).origin != OURS:
+        return fork(services, info.head, info, continues=True)
+    if not services.persistent:
+        return fork(services, info.head, None)
+    if (locks := lock_session(services.config.home, services.store, info.id)) is None:
+        session = fork(services, info.head, info)
+        services.warn(f"Session {info.id} is open in another process, so this is a fork of it: {session.info.id}.")
         return session
     with locks:
         # Read again, now that nobody else can move it.
-        info = replace(sessions.get(site.store, info.id) or info, file=info.file)
+        info = replace(sessions.get(services.store, info.id) or info, file=info.file)
         if not Path(info.project or "").is_dir():  # It came from another machine, or its folder was renamed.
-            info = replace(info, project=site.project)
-        info, mirror = open_mirror(site, info)
-        session = Session(site, info, mirror, locks.pop_all())
+            info = replace(info, project=services.project)
+        info, opened = open_file(services, info)
+        session = Session(services, info, opened, locks.pop_all())
     try:
-        session.load(site)
+        session.load(services)
     except BaseException:
         session.close()
         raise
     return session
 
 
-def locate(site: Site, name: str) -> SessionInfo:
-    info = find_session(site.store, name, site.config, site.cwd, site.warn)
-    if info.origin == OURS and names_a_file(name, site.cwd) and info.file and not file_size(Path(info.file)):
-        return replace(info, file=str(session_file(name, site.config.home, site.cwd)))  # The user has moved it.
+def locate(services: SessionServices, name: str) -> SessionInfo:
+    info = find_session(services.store, name, services.config, services.cwd, services.warn)
+    if info.origin == OURS and names_a_file(name, services.cwd) and info.file and not file_size(Path(info.file)):
+        return replace(info, file=str(session_file(name, services.config.home, services.cwd)))  # The user has moved it.
     return info
 
 
-def open_named(site: Site, name: str) -> Session:
+def open_named(services: SessionServices, name: str) -> Session:
     """A file that does not exist, or is empty, starts a session there."""
-    if names_a_file(name, site.cwd):
-        file = session_file(name, site.config.home, site.cwd)
+    if names_a_file(name, services.cwd):
+        file = session_file(name, services.config.home, services.cwd)
         if not file.is_dir() and not file_size(file):
             with suppress(StoreError):
-                if known := sessions.get(site.store, name):  # An imported id can look like a path.
-                    return resume(site, known)
-            return begin(site, file)
+                if known := sessions.get(services.store, name):  # An imported id can look like a path.
+                    return resume(services, known)
+            return begin(services, file)
     try:
-        return resume(site, locate(site, name))
+        return resume(services, locate(services, name))
     except StoreError as error:
-        return _resume_from_file(site, session_file(name, site.config.home, site.cwd), error)
+        return _resume_from_file(services, session_file(name, services.config.home, services.cwd), error)
 
 
-def open_latest(site: Site) -> Session:
+def open_latest(services: SessionServices) -> Session:
     try:
-        catch_up_pending(site)
-        latest = sessions.latest(site.store, site.project)
-        return resume(site, latest) if latest else begin(site)
+        catch_up_pending(services)
+        latest = sessions.latest(services.store, services.project)
+        return resume(services, latest) if latest else begin(services)
     except StoreError as error:
-        pending = [link.resolve() for link in pending_folder(site).glob("*")]
-        files = [*project_folder(site.config.home, site.project).glob("*.jsonl")]
-        files += [file for file in pending if _began_in(file, site.cwd)]
+        pending = [link.resolve() for link in pending_folder(services).glob("*")]
+        files = [*project_folder(services.config.home, services.project).glob("*.jsonl")]
+        files += [file for file in pending if _began_in(file, services.cwd)]
         if not files:
             raise
-        return _resume_from_file(site, max(files, key=lambda file: file.stat().st_mtime_ns), error)
+        return _resume_from_file(services, max(files, key=lambda file: file.stat().st_mtime_ns), error)
 
 
-def catch_up_pending(site: Site) -> None:
+def catch_up_pending(services: SessionServices) -> None:
     """Commit what the store missed of sessions that ended while it was failing."""
-    if not (site.persistent and os.access(folder := pending_folder(site), os.R_OK)):
+    if not (services.persistent and os.access(folder := pending_folder(services), os.R_OK)):
         return
     with ExitStack() as turn:
         turn.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
         # Wait for another start that is at it, or `-c` would pass over the very session that it is committing.
         with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        _catch_up_links(site, folder)
+            lock(descriptor)
+        _catch_up_links(services, folder)
 
 
-def _catch_up_links(site: Site, folder: Path) -> None:
+def _catch_up_links(services: SessionServices, folder: Path) -> None:
     for link in folder.glob("*"):
         with suppress(NotASession, SessionForgotten):
-            source = read_source(link.resolve(), site.warn)
-            if (locks := lock_session(site.config.home, site.store, source.header["id"])) is None:
+            source = read_source(link.resolve(), services.warn)
+            if (locks := lock_session(services.config.home, services.store, source.header["id"])) is None:
                 continue
             with locks:
-                info, _ = open_mirror(site, catch_up(site.store, source))
-                commit(site.store, Change(info, info.head))
+                info, _ = open_file(services, catch_up(services.store, source))
+                commit(services.store, Change(info, info.head))
                 link.unlink(missing_ok=True)
 
 
@@ -149,17 +151,17 @@ def _began_in(file: Path, cwd: Path) -> bool:
     return False
 
 
-def _resume_from_file(site: Site, file: Path, failure: StoreError) -> Session:
+def _resume_from_file(services: SessionServices, file: Path, failure: StoreError) -> Session:
     """Our files are complete by themselves, so a failing store does not keep one from going on."""
-    source = read_source(file, site.warn)
+    source = read_source(file, services.warn)
     if source.origin != OURS:
         raise failure
-    if (locks := lock_session(site.config.home, site.store, source.header["id"])) is None:
+    if (locks := lock_session(services.config.home, services.store, source.header["id"])) is None:
         raise PlayfiloError(f"{file} is open in another process, and cannot be forked now. {failure}")
     with locks, memory_store() as store:
-        stand_in = replace(site, store=store)
-        info, mirror = open_mirror(stand_in, ingest(store, source, own=True).session)
-        session = Session(site, info, mirror, locks.pop_all())
+        stand_in = replace(services, store=store)
+        info, opened = open_file(stand_in, ingest(store, source, own=True).session)
+        session = Session(services, info, opened, locks.pop_all())
         session.load(stand_in)
     session.store_is_behind = True
     session.note_failure(failure)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playfilo.config import Config
-from playfilo.history.fingerprints import Fingerprints
-from playfilo.history.masks import mask_keys
+from playfilo.redaction.fingerprints import Fingerprints
+from playfilo.redaction.masks import mask_keys
 from playfilo.store.base import Store, StoreError
 from playfilo.store.forgotten import fingerprints
 
@@ -27,7 +27,7 @@ class Forgotten:
 
 
 @dataclass(frozen=True)
-class Site:
+class SessionServices:
     config: Config
     store: Store
     cwd: Path

@@ -4,24 +4,26 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playfilo.agent.draft import Draft, load_path
-from playfilo.agent.mirror import Mirror, open_mirror, pending_folder, rebuild
-from playfilo.agent.site import Site, now
-from playfilo.config import private_folder
 from playfilo.formats.session_file import encode_lines
+from playfilo.fs import private_folder
 from playfilo.history.messages import Message
 from playfilo.history.nodes import Node
-from playfilo.memory.locks import lock_name
+from playfilo.session.file import SessionFile, open_file, pending_folder, rebuild
+from playfilo.session.services import SessionServices, now
+from playfilo.session.update import SessionUpdate, load_path
 from playfilo.store import sessions
 from playfilo.store.base import OutcomeUnknown, StoreError
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.graph import MissingNode
+from playfilo.store.locks import lock_name
 from playfilo.store.sessions import SessionInfo
 
 
 class Session:
-    def __init__(self, site: Site, info: SessionInfo, mirror: Mirror | None, locks: ExitStack) -> None:
-        self.site = site
+    def __init__(
+        self, services: SessionServices, info: SessionInfo, file: SessionFile | None, locks: ExitStack
+    ) -> None:
+        self.services = services
         self.info = info
         self.path: list[Node] = []
         """From the first node that the context needs to the head."""
@@ -30,46 +32,46 @@ class Session:
         self.store_is_behind = False
         """Whether it may also lack what came before the outbox, and so must catch up from the file."""
         self._head_entry_id: str | None = None
-        self._mirror = mirror
+        self._file = file
         self._locks = locks
         self._outbox: Change | None = None
         self._failure: StoreError | None = None
-        self._forgotten = site.forgotten.refresh(site.store)
+        self._forgotten = services.forgotten.refresh(services.store)
 
     @property
     def head(self) -> Node | None:
         return self.path[-1] if self.path else None
 
-    def load(self, source: Site) -> None:
+    def load(self, source: SessionServices) -> None:
         """Read the path, from our own store or from a stand-in for it."""
         self.path = load_path(source.store, self.info.head)
         self._head_entry_id = sessions.entry_id_of(source.store, self.info.id, self.info.head or "")
 
-    def draft(self) -> Draft:
+    def begin_update(self) -> SessionUpdate:
         self._heed_forgetting()
-        return Draft(self.site, self.info.id, self.path, self._head_entry_id)
+        return SessionUpdate(self.services, self.info.id, self.path, self._head_entry_id)
 
     def add(self, message: Message) -> Node:
-        draft = self.draft()
-        node = draft.add(message)
-        self.apply(draft)
+        update = self.begin_update()
+        node = update.add(message)
+        self.apply(update)
         return node
 
-    def apply(self, draft: Draft, *, strict: bool = False) -> None:
+    def apply(self, update: SessionUpdate, *, strict: bool = False) -> None:
         """What the store misses waits in the outbox. With `strict` it is a `StoreError`, and nothing changes."""
-        if not (draft.records or draft.actions):
+        if not (update.records or update.actions):
             return
         if strict:
             self.require_store()
-        data = encode_lines(record.line for record in draft.records)
-        info = replace(advanced(self.info, draft.records, now()), file_size=self.info.file_size + len(data))
-        change = Change(info, self.info.head, tuple(draft.records), tuple(draft.actions), tuple(draft.blobs))
+        data = encode_lines(record.line for record in update.records)
+        info = replace(advanced(self.info, update.records, now()), file_size=self.info.file_size + len(data))
+        change = Change(info, self.info.head, tuple(update.records), tuple(update.actions), tuple(update.blobs))
         if not (strict and self._commit_now(change)):
             self._outbox = self._outbox.then(change) if self._outbox else change
-        self.info, self.path, self._head_entry_id = info, draft.path, draft.head_entry_id
-        if self._mirror:
-            self._mirror.begun |= any(record.node.kind == "assistant" for record in draft.records)
-            self._mirror.add(data)
+        self.info, self.path, self._head_entry_id = info, update.path, update.head_entry_id
+        if self._file:
+            self._file.begun |= any(record.node.kind == "assistant" for record in update.records)
+            self._file.add(data)
         self.flush()
 
     def require_store(self) -> None:
@@ -80,9 +82,9 @@ class Session:
     def flush(self) -> None:
         try:
             self._commit_outbox()
-            if self._mirror and self._mirror.changed_by_another:
-                self.info, self._mirror = rebuild(self.site, self.info, self._mirror.file)
-                commit(self.site.store, Change(self.info, self.info.head))
+            if self._file and self._file.changed_by_another:
+                self.info, self._file = rebuild(self.services, self.info, self._file.file)
+                commit(self.services.store, Change(self.info, self.info.head))
         except StoreError as error:
             self.note_failure(error)
         else:
@@ -93,31 +95,31 @@ class Session:
 
     def note_failure(self, error: StoreError) -> None:
         if not self._failure:
-            self.site.warn(f"{error} The conversation goes on, and the store will catch up when it works again.")
+            self.services.warn(f"{error} The conversation goes on, and the store will catch up when it works again.")
         self._failure = error
-        if self._mirror:
-            self._mirror.add(b"", durable=True)
+        if self._file:
+            self._file.add(b"", durable=True)
             with suppress(OSError):
                 private_folder(self._pending_link.parent)
-                self._pending_link.symlink_to(self._mirror.file)
+                self._pending_link.symlink_to(self._file.file)
 
     def close(self) -> None:
         with self._locks:
             self._heed_forgetting()
             self.flush()
-            if self._mirror:
-                self._mirror.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
-                self._mirror.add(b"", durable=self._outbox is not None)
-                if self._outbox and self._outbox.records and self._mirror.is_behind:
-                    self._mirror.rescue(self.info.header)
+            if self._file:
+                self._file.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
+                self._file.add(b"", durable=self._outbox is not None)
+                if self._outbox and self._outbox.records and self._file.is_behind:
+                    self._file.rescue(self.info.header)
 
     @property
     def _pending_link(self) -> Path:
-        return pending_folder(self.site) / lock_name(self.info.id)
+        return pending_folder(self.services) / lock_name(self.info.id)
 
     def _commit_now(self, change: Change) -> bool:
         try:
-            commit(self.site.store, change)
+            commit(self.services.store, change)
         except OutcomeUnknown:  # The store may have it, so it has to stand. Committing it again does no harm.
             return False
         self.stored_head = change.session.head
@@ -128,29 +130,29 @@ class Session:
             return
         try:
             if not self.store_is_behind:
-                commit(self.site.store, self._outbox)
+                commit(self.services.store, self._outbox)
         except MissingNode:  # It was put back from a backup.
-            if not self._mirror:
+            if not self._file:
                 raise
             self.store_is_behind = True
-        if self.store_is_behind and self._mirror:
-            self._mirror.begun = True
-            self._mirror.add(b"")
-            info, mirror = open_mirror(self.site, replace(self.info, file_size=0))
-            if self._mirror.is_behind:  # The file has missed them too.
-                commit(self.site.store, self._outbox)
-                info, mirror = rebuild(self.site, self.info, mirror.file)
-            commit(self.site.store, Change(info, info.head, (), self._outbox.actions, self._outbox.blobs))
-            self.info, self._mirror = info, mirror
-            self.load(self.site)
+        if self.store_is_behind and self._file:
+            self._file.begun = True
+            self._file.add(b"")
+            info, file = open_file(self.services, replace(self.info, file_size=0))
+            if self._file.is_behind:  # The file has missed them too.
+                commit(self.services.store, self._outbox)
+                info, file = rebuild(self.services, self.info, file.file)
+            commit(self.services.store, Change(info, info.head, (), self._outbox.actions, self._outbox.blobs))
+            self.info, self._file = info, file
+            self.load(self.services)
         self._outbox, self.stored_head, self.store_is_behind = None, self.info.head, False
 
     def _heed_forgetting(self) -> None:
         """After `playfilo forget`, the cached path and the lines that wait for the file are read again, masked."""
-        if self._failure or (texts := self.site.forgotten.refresh(self.site.store)) == self._forgotten:
+        if self._failure or (texts := self.services.forgotten.refresh(self.services.store)) == self._forgotten:
             return
         with suppress(StoreError):
-            self.load(self.site)
+            self.load(self.services)
             self._forgotten = texts
-            if self._mirror:
-                self._mirror.changed_by_another = True
+            if self._file:
+                self._file.changed_by_another = True

@@ -4,20 +4,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from playfilo.agent.site import Site, now
 from playfilo.history.blobs import Blob
 from playfilo.history.context import live_path, settings_of
 from playfilo.history.entries import iso_time, message_json
-from playfilo.history.jsontext import dumps
-from playfilo.history.masks import map_strings
+from playfilo.history.jsontext import dumps, map_strings
 from playfilo.history.messages import Message
 from playfilo.history.nodes import Node, make_node
 from playfilo.history.settings import Settings
-from playfilo.memory.copies import fresh_entry_id, missing_records
+from playfilo.session.services import SessionServices, now
 from playfilo.store import graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, StoreError
 from playfilo.store.sessions import Record
+from playfilo.transfer.copies import fresh_entry_id, missing_records
 
 
 def load_path(store: Store, head: str | None) -> list[Node]:
@@ -26,16 +25,16 @@ def load_path(store: Store, head: str | None) -> list[Node]:
     return path
 
 
-class Draft:
+class SessionUpdate:
     """Build and apply it with no `await` between, so that the session cannot move meanwhile."""
 
-    def __init__(self, site: Site, session_id: str, path: list[Node], head_entry_id: str | None) -> None:
+    def __init__(self, services: SessionServices, session_id: str, path: list[Node], head_entry_id: str | None) -> None:
         self.path = path
         self.head_entry_id = head_entry_id
         self.records: list[Record] = []
         self.actions: list[Action] = []
         self.blobs: list[Blob] = []
-        self._site = site
+        self._services = services
         self._session_id = session_id
 
     @property
@@ -47,7 +46,7 @@ class Draft:
         entry_id, head, references = fresh_entry_id(), self.head, references or {}
         entry = {"type": kind, "id": entry_id, "parentId": head and head.entry_id, "timestamp": iso_time(now())}
         entry |= {key: node.entry_id if node else entry_id for key, node in references.items()}
-        node = make_node(entry | map_strings(fields, self._site.mask), head)
+        node = make_node(entry | map_strings(fields, self._services.mask), head)
         in_file = {"parentId": self.head_entry_id} | {key: self._file_id(to) for key, to in references.items() if to}
         self.records.append(Record(node, {key: value for key, value in in_file.items() if value != entry[key]}))
         self.path, self.head_entry_id = [*self.path, node], entry_id
@@ -68,24 +67,24 @@ class Draft:
 
     def bring(self, node_id: str) -> str | None:
         """Copy in what the file lacks of a stored node's path. Returns that node's id in the file."""
-        copies = missing_records(self._site.store, self._session_id, node_id)
+        copies = missing_records(self._services.store, self._session_id, node_id)
         self.records += copies
-        return copies[-1].entry_id if copies else sessions.entry_id_of(self._site.store, self._session_id, node_id)
+        return copies[-1].entry_id if copies else sessions.entry_id_of(self._services.store, self._session_id, node_id)
 
     def go_to(self, node_id: str | None) -> None:
         """Move the head. Pi takes a file's last line for the head, so append an entry unless this has just copied."""
         self.head_entry_id = self.bring(node_id) if node_id else None
-        self.path = load_path(self._site.store, node_id)
+        self.path = load_path(self._services.store, node_id)
 
     def log(self, kind: str, came_from: str | None, to: Node | None = None, **details: Any) -> None:
         to = to or self.head
-        metadata = dumps(map_strings(details, self._site.mask)) if details else None
+        metadata = dumps(map_strings(details, self._services.mask)) if details else None
         self.actions.append(Action(now(), kind, came_from, to.id if to else None, metadata))
 
     def _file_id(self, node: Node) -> str:
         if drafted := [record.entry_id for record in self.records if record.node.id == node.id]:
             return drafted[0]
         try:
-            return sessions.entry_id_of(self._site.store, self._session_id, node.id) or node.entry_id
+            return sessions.entry_id_of(self._services.store, self._session_id, node.id) or node.entry_id
         except StoreError:
             return node.entry_id

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from playfilo.errors import PlayfiloError
-from playfilo.history.jsontext import well_formed
+from playfilo.text import well_formed
 
 Row = tuple[Any, ...]
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 from playfilo.history.blobs import Blob
 from playfilo.history.entries import as_text
-from playfilo.history.fingerprints import Fingerprints
 from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import Node
 from playfilo.history.settings import config_json
-from playfilo.history.text import one_line
+from playfilo.redaction.fingerprints import Fingerprints
 from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, sql_text
@@ -18,6 +17,7 @@ from playfilo.store.forgotten import SessionForgotten, masked_blob, masked_json,
 from playfilo.store.graph import MissingNode, Place
 from playfilo.store.index import catch_up, index_nodes
 from playfilo.store.sessions import Record, SessionInfo
+from playfilo.text import one_line
 
 _TITLE_LENGTH = 100
 

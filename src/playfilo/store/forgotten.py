@@ -7,13 +7,13 @@ from typing import Any
 
 from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import ENVELOPE, Blob
-from playfilo.history.fingerprints import Fingerprint, Fingerprints
 from playfilo.history.jsontext import dumps
-from playfilo.history.masks import MASK
 from playfilo.history.nodes import Node, read_entry
 from playfilo.history.settings import config_json, read_config_json
+from playfilo.redaction.fingerprints import Fingerprint, Fingerprints
 from playfilo.store.base import Store, sql_text
 from playfilo.store.integrity import rehash
+from playfilo.text import MASK
 
 Mask = Callable[[str], str]
 

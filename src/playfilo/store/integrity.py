@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 
 from playfilo.history.blobs import Blob, make_blob
-from playfilo.history.masks import MASK
 from playfilo.history.nodes import hash_node
 from playfilo.store.base import Row, Store
+from playfilo.text import MASK
 
 _PAGE = 200
 

@@ -1,11 +1,10 @@
 """Only one process at a time has a session open."""
 
-import fcntl
 from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from playfilo.config import private_folder, private_opener
+from playfilo.fs import lock, private_folder, private_opener
 from playfilo.store.base import Store, StoreError
 
 
@@ -14,9 +13,8 @@ def lock_session(home: Path, store: Store, session_id: str) -> ExitStack | None:
     with ExitStack() as locks:
         try:
             file = private_folder(home / "locks") / lock_name(session_id)
-            fcntl.flock(locks.enter_context(open(file, "ab", opener=private_opener)), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return None
+            if not lock(locks.enter_context(open(file, "ab", opener=private_opener)), wait=0):
+                return None
         except OSError:  # A home that cannot be written is no reason to stop; a lost race diverges.
             pass
         with suppress(StoreError):

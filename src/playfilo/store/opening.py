@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
-from playfilo.config import Config, user_path
+from playfilo.config import Config
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.fs import user_path
 from playfilo.store.base import Store, StoreSettings
 from playfilo.store.index import catch_up
 from playfilo.store.sqlite import SqliteStore

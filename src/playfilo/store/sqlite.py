@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from playfilo.config import private_folder
+from playfilo.fs import private_folder
 from playfilo.store.base import NotAStore, Row, Store, StoreError, StoreSettings
 from playfilo.store.migrations import FORMAT, schema_statements, stored_format
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playfilo.agent.tool import Tool, ToolContext, ToolResult
-from playfilo.history.jsontext import JsonObject, well_formed
+from playfilo.history.jsontext import JsonObject
+from playfilo.text import well_formed
 from playfilo.tools.files import MAX_BYTES, MAX_LINES
 from playfilo.tools.output import Output
 from playfilo.tools.processes import run_command

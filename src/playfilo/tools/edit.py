@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
-from playfilo.history.jsontext import JsonObject, well_formed
-from playfilo.history.masks import mask_keys
-from playfilo.history.text import clip_middle, count
+from playfilo.history.jsontext import JsonObject
+from playfilo.redaction.masks import mask_keys
+from playfilo.text import clip_middle, count, well_formed
 from playfilo.tools.files import BOM, PATH_PARAMETER, locate
 from playfilo.tools.matching import Finder, Place
 from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end

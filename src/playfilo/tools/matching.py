@@ -10,7 +10,7 @@ from heapq import nlargest
 from itertools import islice
 
 from playfilo.agent.tool import ToolError
-from playfilo.history.masks import MASK
+from playfilo.text import MASK
 from playfilo.tools.files import as_shown
 
 # What models type in place of characters that they fail to reproduce.

@@ -8,9 +8,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from playfilo.agent.tool import ToolContext
-from playfilo.config import private_folder, private_opener
-from playfilo.history.masks import MASK, MIN_KEY_LENGTH, mask_keys
-from playfilo.history.text import count
+from playfilo.fs import private_folder, private_opener
+from playfilo.redaction.masks import MIN_KEY_LENGTH, mask_keys
+from playfilo.text import MASK, count
 from playfilo.tools.files import MAX_BYTES, MAX_LINES, MB
 
 MAX_KEPT_BYTES = 64 * MB

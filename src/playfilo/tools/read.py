@@ -11,7 +11,7 @@ from typing import BinaryIO
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, Text
-from playfilo.history.text import count
+from playfilo.text import count
 from playfilo.tools.files import (
     MAX_BYTES,
     MAX_LINES,

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from playfilo.agent.tool import ToolError, ToolResult
-from playfilo.history.masks import MASK, mask_keys
-from playfilo.history.text import clip_middle
+from playfilo.fs import replacing
+from playfilo.redaction.masks import mask_keys
+from playfilo.text import MASK, clip_middle
 from playfilo.tools.diffs import lines_of, shared_runs, unified_diff
 from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, opened
 
@@ -81,17 +82,12 @@ def _replace(target: Path, data: bytes) -> None:
     # A rename ignores the file's own permissions, and so does root.
     if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
         raise ToolError(f"{target} is read-only. If it is meant to change, make it writable first.")
-    draft = target.with_name(f".playfilo-{uuid.uuid4().hex}.tmp")
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
-            file.write(data)
-            file.flush()
-            if old:
-                with suppress(OSError):  # Only root may give a file away.
-                    os.chown(draft, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
-                shutil.copystat(target, draft)
-                os.utime(draft)
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    partial = target.with_name(f".playfilo-{uuid.uuid4().hex}.tmp")
+    with replacing(target, partial, mode=0o600 if old else 0o666) as file:
+        file.write(data)
+        file.flush()
+        if old:
+            with suppress(OSError):  # Only root may give a file away.
+                os.chown(partial, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+            shutil.copystat(target, partial)
+            os.utime(partial)

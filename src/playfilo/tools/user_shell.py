@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 
-from playfilo.agent.agent import Agent
-from playfilo.agent.site import now
+from playfilo.api.agent import Agent
 from playfilo.history.jsontext import JsonObject
+from playfilo.session.services import now
 from playfilo.tools.bash import run_shell
 
 _CANCELLED_TAIL = 20_000

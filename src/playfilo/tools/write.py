@@ -3,8 +3,8 @@
 import os
 
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
-from playfilo.history.jsontext import JsonObject, well_formed
-from playfilo.history.text import count
+from playfilo.history.jsontext import JsonObject
+from playfilo.text import count, well_formed
 from playfilo.tools.diffs import lines_of
 from playfilo.tools.files import BOM, PATH_PARAMETER, as_shown, locate
 from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end

@@ -7,12 +7,12 @@ from playfilo.history.entries import HEAD_MARKER, as_text, iso_time
 from playfilo.history.jsontext import dumps
 from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node, short
-from playfilo.history.text import one_line, printable
-from playfilo.memory.carriers import file_lines
 from playfilo.memory.describe import full_text, is_shown, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
+from playfilo.text import one_line, printable
+from playfilo.transfer.pi_jumps import file_lines
 
 _PAGE = 500
 _FENCE = re.compile(r"(?m)^ {0,3}(`{3,}+(?!.*`)|~{3,})(.*)$")

@@ -3,16 +3,17 @@
 import glob
 from pathlib import Path
 
-from playfilo.config import Config, user_path
+from playfilo.config import Config
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
 from playfilo.formats.source import Report
-from playfilo.history.text import one_line
+from playfilo.fs import user_path
 from playfilo.llm.connect import known_keys
-from playfilo.memory.ingest import ingest
 from playfilo.store import sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.text import one_line
+from playfilo.transfer.ingest import ingest
 
 _MAX_CANDIDATES = 10
 

@@ -11,9 +11,9 @@ from typing import Literal
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NoConversation, NotASession, Report
 from playfilo.history.entries import as_text
-from playfilo.memory.ingest import ingest
 from playfilo.store.base import Store
 from playfilo.store.forgotten import SessionForgotten
+from playfilo.transfer.ingest import ingest
 
 MAX_NAMED_LINES = 20
 """Of one file's bad lines. The rest are counted."""

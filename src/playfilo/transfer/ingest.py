@@ -8,19 +8,19 @@ from playfilo.formats.source import Source
 from playfilo.history.blobs import ENVELOPE
 from playfilo.history.canonical import digest
 from playfilo.history.entries import REFERENCES, as_text, epoch_ms
-from playfilo.history.jsontext import JsonObject, dumps
-from playfilo.history.masks import map_strings, mask_keys
+from playfilo.history.jsontext import JsonObject, dumps, map_strings
 from playfilo.history.nodes import Node, make_node
 from playfilo.history.notes import JUMP_FIELD, carryover
-from playfilo.memory.carriers import CARRIED, carried_lines, emptied
-from playfilo.memory.copies import COPY_OF, missing_records
-from playfilo.memory.original import ORIGINAL, adopt_original
+from playfilo.redaction.masks import mask_keys
 from playfilo.store import graph, sessions
 from playfilo.store.actions import INCARNATE, Action
 from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.index import catch_up
 from playfilo.store.sessions import OURS, Record, SessionInfo
+from playfilo.transfer.copies import COPY_OF, missing_records
+from playfilo.transfer.original import ORIGINAL, adopt_original
+from playfilo.transfer.pi_jumps import CARRIED, carried_lines, emptied
 from playfilo.workspace.project import project_of
 
 _BATCH_ENTRIES = 1000

@@ -13,12 +13,12 @@ from playfilo.history.blobs import role_of
 from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, is_bare
-from playfilo.memory.copies import missing_records
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.index import has_foreign_nodes
 from playfilo.store.sessions import SessionInfo
+from playfilo.transfer.copies import missing_records
 
 ORIGINAL = "playfilo-v4"
 

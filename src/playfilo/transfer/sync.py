@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from playfilo.history.canonical import digest
-from playfilo.memory.transfer import deliver, fetch
 from playfilo.store import actions, forgotten, graph, integrity, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Row, Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.index import catch_up
 from playfilo.store.sessions import OURS, Record, SessionInfo
+from playfilo.transfer.nodes import deliver, fetch
 
 DIVERGED_FROM = "divergedFrom"
 """In the header of the second session that one became: the id of the first."""

@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from playfilo.agent.recorder import Recorder
-from playfilo.agent.session import Session
-from playfilo.agent.site import Site
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.nodes import short
-from playfilo.history.text import count
 from playfilo.memory.files import snapshot_of, trails
+from playfilo.session.services import SessionServices
+from playfilo.session.session import Session
 from playfilo.store import snapshots
 from playfilo.store.actions import INCARNATE
 from playfilo.store.base import StoreError
 from playfilo.store.snapshots import Mark, Moment
+from playfilo.text import count
+from playfilo.travel.recorder import SnapshotRecorder
 from playfilo.workspace.diff import Change, FileDiff, changes, diffs
 from playfilo.workspace.restore import Plan
 from playfilo.workspace.snapshot import SnapshotError
@@ -47,23 +47,23 @@ class FileMove:
 
 
 class Files:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._recorder = Recorder(site)
+    def __init__(self, services: SessionServices) -> None:
+        self._services = services
+        self._recorder = SnapshotRecorder(services)
         self._workspace = self._recorder.workspace
 
     async def start(self) -> None:
         """The agent has opened. Settles a restore that a crash cut short."""
-        if not (self._site.persistent and self._workspace.has_unsettled_restore):
+        if not (self._services.persistent and self._workspace.has_unsettled_restore):
             return
         try:
             undone = await _in_thread(lambda on_loop: self._workspace.recover(lambda t: on_loop(lambda: self._land(t))))
         except PlayfiloError as error:
-            self._site.warn(f"A restore of this project's files was cut short, and cannot be settled now. {error}")
+            self._services.warn(f"A restore of this project's files was cut short, and cannot be settled now. {error}")
             return
         if undone:
             kept = f" Edited since, and so left alone: {self._names(undone.edited_since)}." * bool(undone.edited_since)
-            self._site.warn(f"A restore was cut short, so the files are back as they were before it.{kept}")
+            self._services.warn(f"A restore was cut short, so the files are back as they were before it.{kept}")
 
     def prompt_started(self, session: Session) -> None:
         """The user's messages are at the head. The request does not wait for their snapshot."""
@@ -100,11 +100,11 @@ class Files:
             return await self._keep(session, target) if by_model else FileMove("The files were left as they are.")
         await self.start()
         present = await self._present(session)
-        plan = await asyncio.to_thread(self._workspace.plan, present, snapshot_of(self._site.store, target))
+        plan = await asyncio.to_thread(self._workspace.plan, present, snapshot_of(self._services.store, target))
         # The store belongs to this thread, and the timeline has a few short rows for each reply.
-        timeline = list(snapshots.timeline(self._site.store, session.info.id)) if plan.changes else []
+        timeline = list(snapshots.timeline(self._services.store, session.info.id)) if plan.changes else []
         ours = _BY_THE_MODEL if by_model else (*_BY_THE_MODEL, "after rewind")
-        found = await asyncio.to_thread(trails, self._site.config, timeline, plan.changes, ours)
+        found = await asyncio.to_thread(trails, self._services.config, timeline, plan.changes, ours)
         if own_only:
             plan = replace(plan, changes=tuple(change for change in plan.changes if found[change.path].ours))
         paths = [change.path for change in plan.changes]
@@ -125,7 +125,7 @@ class Files:
             return
         plan, info = move._plan, session.info
         expected = plan.target if plan and plan.changes else move._present
-        ticket = json.dumps([info.id, info.head, snapshots.last_action(self._site.store), move._present, expected])
+        ticket = json.dumps([info.id, info.head, snapshots.last_action(self._services.store), move._present, expected])
 
         def land(snapshot: str | None = None) -> None:
             with suppress(StoreError):  # The head has moved, so the move stands, though its ends get no snapshots.
@@ -135,7 +135,7 @@ class Files:
             move_head()
             land()
             return
-        camera = self._recorder.camera(info.file)
+        take_snapshot = self._recorder.take_snapshot(info.file)
 
         def arrive(snapshot: str) -> None:
             move_head()
@@ -146,7 +146,7 @@ class Files:
 
         def travel(on_loop: OnLoop) -> None:
             with self._workspace.restoring(plan, ticket):
-                snapshot = camera().id  # Not the target's, where files were left alone.
+                snapshot = take_snapshot().id  # Not the target's, where files were left alone.
                 on_loop(lambda: arrive(snapshot))
 
         await _in_thread(travel)
@@ -154,16 +154,16 @@ class Files:
     async def diff(self, session: Session, node: str, other: str | None) -> list[FileDiff]:
         """From one node's files to another's, or to the present."""
         await self._recorder.settled()
-        old = snapshot_of(self._site.store, node)
-        new = snapshot_of(self._site.store, other) if other else await self._present(session)
-        return await asyncio.to_thread(diffs, self._site.config, old, new)
+        old = snapshot_of(self._services.store, node)
+        new = snapshot_of(self._services.store, other) if other else await self._present(session)
+        return await asyncio.to_thread(diffs, self._services.config, old, new)
 
     async def close(self) -> None:
         await self._recorder.settled()
 
     async def _present(self, session: Session) -> str:
         if not self._recorder.enabled:
-            reason = "snapshots.enabled" if self._site.persistent else "--no-session"
+            reason = "snapshots.enabled" if self._services.persistent else "--no-session"
             raise SnapshotError(f"Snapshots of the files are off ({reason}).")
         present = await self._recorder.take(session.info.id, session.info.file, [None], "idle")
         if isinstance(present, SnapshotError):
@@ -175,7 +175,7 @@ class Files:
         try:
             present = await self._present(session)
             differing = await asyncio.to_thread(
-                changes, self._site.config, snapshot_of(self._site.store, target), present
+                changes, self._services.config, snapshot_of(self._services.store, target), present
             )
         except SnapshotError:
             summary = f"{kept} They may differ from what you remember here, so read before you edit."
@@ -188,7 +188,7 @@ class Files:
     def _land(self, ticket: str, snapshot: str | None = None) -> bool:
         """Whether the head has made the move that the ticket describes. If so, both its ends get their files."""
         session_id, head, last_action, present, expected = json.loads(ticket)
-        if not (move := snapshots.move_from(self._site.store, head, last_action)):
+        if not (move := snapshots.move_from(self._services.store, head, last_action)):
             return False
         kind, left, arrival = move
         moment: Moment = "after jump" if kind == INCARNATE else "after rewind"
@@ -199,10 +199,10 @@ class Files:
 
     def _pin(self, session: Session, snapshot: str, moment: Moment = "idle") -> str | None:
         """A node that has these files: the head, which moves on to a hidden entry if it had others."""
-        if snapshots.at(self._site.store, session.info.head) != snapshot:
-            draft = session.draft()
-            draft.append("custom", customType=HEAD_MARKER)
-            session.apply(draft, strict=True)
+        if snapshots.at(self._services.store, session.info.head) != snapshot:
+            update = session.begin_update()
+            update.append("custom", customType=HEAD_MARKER)
+            session.apply(update, strict=True)
         self._recorder.mark(Mark(session.info.id, session.info.head, snapshot, moment))
         return session.info.head
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from playfilo.agent.site import Site
-from playfilo.history.masks import MIN_KEY_LENGTH
+from playfilo.redaction.masks import MIN_KEY_LENGTH
+from playfilo.session.services import SessionServices
 from playfilo.store import snapshots
 from playfilo.store.base import StoreError
 from playfilo.store.snapshots import Mark, Moment
@@ -18,11 +18,11 @@ from playfilo.workspace.workspace import Workspace
 _BESIDE_A_STORE = ("", "-wal", "-shm", "-journal", "-backups")
 
 
-class Recorder:
-    def __init__(self, site: Site) -> None:
-        self.workspace = Workspace(site.config, work_tree_of(site.cwd), site.cwd, site.store.location)
-        self.enabled = site.persistent and self.workspace.settings.enabled
-        self._site = site
+class SnapshotRecorder:
+    def __init__(self, services: SessionServices) -> None:
+        self.workspace = Workspace(services.config, work_tree_of(services.cwd), services.cwd, services.store.location)
+        self.enabled = services.persistent and self.workspace.settings.enabled
+        self._services = services
         self._last: asyncio.Task[str | SnapshotError] | None = None
         self._outbox: list[Mark] = []
         self._failing = False
@@ -34,9 +34,9 @@ class Recorder:
         self._last = asyncio.create_task(self._take(self._last, session_id, session_file, nodes, moment))
         return asyncio.shield(self._last)
 
-    def camera(self, session_file: str | None) -> Callable[[], Snapshot]:
+    def take_snapshot(self, session_file: str | None) -> Callable[[], Snapshot]:
         """A function that takes a snapshot, and that any thread may call."""
-        ours = [Path(self._site.store.location + ending) for ending in _BESIDE_A_STORE]
+        ours = [Path(self._services.store.location + ending) for ending in _BESIDE_A_STORE]
         ours += [Path(session_file)] if session_file else []
         return partial(self.workspace.snapshot, self._secret_test(), ours)
 
@@ -45,7 +45,7 @@ class Recorder:
         self._outbox += marks
         with suppress(StoreError):
             if self._outbox:
-                snapshots.add(self._site.store, self._outbox)
+                snapshots.add(self._services.store, self._outbox)
                 self._outbox = []
 
     async def settled(self) -> None:
@@ -64,10 +64,10 @@ class Recorder:
         if previous:
             await asyncio.wait([previous])
         try:
-            snapshot = await asyncio.to_thread(self.camera(session_file))
+            snapshot = await asyncio.to_thread(self.take_snapshot(session_file))
         except SnapshotError as error:
             if not self._failing:
-                self._site.warn(f"Changes to files cannot be restored. {error}")
+                self._services.warn(f"Changes to files cannot be restored. {error}")
             self._failing = True
             self.mark(*(Mark(session_id, node, None, moment) for node in nodes))
             return error
@@ -76,13 +76,13 @@ class Recorder:
         self._failing = False
         self.mark(*(Mark(session_id, node, snapshot.id, moment) for node in nodes))
         for gap in self.workspace.new_gaps(snapshot):
-            self._site.warn(gap)
+            self._services.warn(gap)
         return snapshot.id
 
     def _secret_test(self) -> HoldsSecret | None:
-        keys = [key.encode(errors="surrogateescape") for key in self._site.keys if len(key) >= MIN_KEY_LENGTH]
-        forgotten = self._site.forgotten.refresh(self._site.store)
-        if not self._site.forgotten.was_read:
+        keys = [key.encode(errors="surrogateescape") for key in self._services.keys if len(key) >= MIN_KEY_LENGTH]
+        forgotten = self._services.forgotten.refresh(self._services.store)
+        if not self._services.forgotten.was_read:
             self._failing = True  # The session has warned of the store.
             raise SnapshotError("Snapshots wait for the store, which knows what secrets they must leave out.")
         if not (keys or forgotten):

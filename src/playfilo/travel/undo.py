@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from playfilo.agent import moves
-from playfilo.agent.files import FileMove
 from playfilo.agent.runtime import Runtime
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import as_object, as_text
@@ -11,6 +10,7 @@ from playfilo.history.nodes import Node
 from playfilo.history.notes import JUMP_FIELD
 from playfilo.store import graph
 from playfilo.store.base import Store
+from playfilo.travel.files import FileMove
 from playfilo.workspace.snapshot import SnapshotError
 
 Confirm = Callable[[Sequence[str]], Awaitable[bool]]
@@ -30,7 +30,7 @@ class Undo:
         runtime, session = self._runtime, self._runtime.session
         self._forget_if_moved()
         session.require_store()
-        if not (prompt := _last_prompt(runtime.site.store, session.info.head)):
+        if not (prompt := _last_prompt(runtime.services.store, session.info.head)):
             raise PlayfiloError("There is no prompt to undo.")
         try:
             # The prompt's own files, since the user may have edited some after the reply before it.

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from playfilo.agent import events
-from playfilo.agent.agent import Agent
 from playfilo.agent.dispatch import describe_failure
-from playfilo.agent.undo import Undo
+from playfilo.api.agent import Agent
 from playfilo.history.messages import Image, Text, ToolCall, UserMessage
-from playfilo.history.text import one_line
+from playfilo.text import one_line
 from playfilo.tools.user_shell import run_user_shell
+from playfilo.travel.undo import Undo
 from playfilo.tui.diffs import file_names
 from playfilo.tui.footer import Footer
 from playfilo.tui.markdown import render_markdown
@@ -32,8 +32,8 @@ class App:
         self.screen, self.transcript, self.window, self.editor = screen, transcript, window, window.editor
         self.undo = Undo(self.runtime, self._may_revert)
         self.footer = window.footer = Footer(self.runtime)
-        self.editor.cwd = self.runtime.site.cwd
-        self.environ = dict(self.runtime.site.config.environ)
+        self.editor.cwd = self.runtime.services.cwd
+        self.environ = dict(self.runtime.services.config.environ)
         """For our own commands, when they run in a process of their own."""
         self.quitting = False
         self._tasks: set[asyncio.Task[None]] = set()

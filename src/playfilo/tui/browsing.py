@@ -12,13 +12,13 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import carryover, is_instruction, is_note
-from playfilo.history.text import one_line
 from playfilo.memory.describe import age, call_summary, full_text, preview, speaker
 from playfilo.memory.files import changed_by
 from playfilo.memory.search import Hit, Scope, search
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.outline import links
+from playfilo.text import one_line
 from playfilo.tui.diffs import file_names
 from playfilo.tui.outline import Twig, outline
 from playfilo.tui.paint import Line, clipped, paint, plain
@@ -33,7 +33,7 @@ _PREVIEW_LINES = 10
 
 
 def tree_picker(runtime: Runtime, screen: Screen, title: str, query: str = "") -> Picker[Twig]:
-    store, info = runtime.site.store, runtime.session.info
+    store, info = runtime.services.store, runtime.session.info
     runtime.session.require_store()
     shape, labels = links(store, info.id), sessions.labels(store, info.id)
     load = lru_cache(256)(partial(graph.node, store))
@@ -122,7 +122,7 @@ def _title(node: Node) -> Text:
 def _preview(runtime: Runtime, node: Node, width: int) -> list[Line]:
     title = _title(node)
     with suppress(SnapshotError):
-        if changes := changed_by(runtime.site.config, runtime.site.store, node):
+        if changes := changed_by(runtime.services.config, runtime.services.store, node):
             title += plain(" · changed ", "dim") + plain(one_line(file_names(each.path for each in changes), 300))
     text = carryover(node) if is_note(node) else full_text(node)
     if isinstance(reply := node.message, AssistantMessage) and (reply.text.strip() or reply.calls):

@@ -44,7 +44,7 @@ async def submit(
     app: App, text: str, images: Sequence[Image] = (), *, follow_up: bool = False, literal: bool = False
 ) -> None:
     app.editor.remember([text])
-    save_prompt(app.runtime.site, text)
+    save_prompt(app.runtime.services, text)
     match = _COMMAND.fullmatch(text)
     name = _ALIASES.get(match[1].lower(), match[1].lower()) if match else ""
     if literal:
@@ -105,7 +105,7 @@ async def _subcommand(name: str, app: App, _: str) -> None:
     await app.stop()
     app.screen.write([[]])
     # Without -P, Python would import from the project's folder.
-    await app.screen.lend([sys.executable, "-P", "-m", "playfilo", name], app.runtime.site.cwd, app.environ)
+    await app.screen.lend([sys.executable, "-P", "-m", "playfilo", name], app.runtime.services.cwd, app.environ)
 
 
 COMMANDS = {

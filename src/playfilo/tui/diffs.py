@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from playfilo.history.text import count
+from playfilo.text import count
 from playfilo.tui.paint import plain
 from playfilo.workspace.diff import FileDiff
 

@@ -14,9 +14,8 @@ from prompt_toolkit.document import Document
 from rich.text import Text
 
 from playfilo.errors import PlayfiloError
-from playfilo.history.jsontext import well_formed
 from playfilo.history.messages import Image, UserMessage
-from playfilo.history.text import count, one_line
+from playfilo.text import count, one_line, well_formed
 from playfilo.tui.completion import (
     Suggestion,
     command_suggestions,

@@ -11,10 +11,10 @@ from playfilo.agent import events
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.history.messages import Usage, total_usage
-from playfilo.history.text import one_line
 from playfilo.history.totals import usage_of
 from playfilo.store import sessions
 from playfilo.store.base import StoreError
+from playfilo.text import one_line
 from playfilo.tui.paint import Line, compact_number, plain, spread
 
 _METER_CELLS = 8
@@ -30,7 +30,7 @@ class Footer:
     async def count_session(self) -> None:
         """What it used before we came, branches included. A long session is read between keys."""
         session, self._usage = self._runtime.session, None
-        records = sessions.records(session.site.store, session.info.id)
+        records = sessions.records(session.services.store, session.info.id)
         with suppress(StoreError):
             while session is self._runtime.session and (page := list(islice(records, _RECORDS_AT_ONCE))):
                 self._usage = total_usage([self._usage, *(usage_of(record.node) for record in page)])
@@ -42,8 +42,8 @@ class Footer:
 
     def lines(self, width: int) -> list[Line]:
         runtime, usage = self._runtime, self._usage
-        place = [tilde(runtime.site.cwd), runtime.session.info.name]
-        if not runtime.site.persistent:
+        place = [tilde(runtime.services.cwd), runtime.session.info.name]
+        if not runtime.services.persistent:
             place.append("not saved")
         used = [Text(f"${usage.cost.total:.{2 if usage.cost.total >= 1 else 3}f}")] if usage and usage.cost else []
         if usage:

@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from playfilo.history.text import printable
+from playfilo.text import printable
 from playfilo.tui.highlight import Highlighter
 from playfilo.tui.paint import Line, laid_out, paint, rule, unwrapped
 

@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from playfilo.history.text import printable
+from playfilo.text import printable
 
 Line = StyleAndTextTuples
 

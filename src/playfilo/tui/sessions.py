@@ -6,10 +6,10 @@ from rich.text import Text
 
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.nodes import short
-from playfilo.history.text import count, one_line
 from playfilo.memory.describe import age, is_shown, preview, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.text import count, one_line
 from playfilo.tui.app import App
 from playfilo.tui.cards import facts_card
 from playfilo.tui.footer import tilde
@@ -86,26 +86,26 @@ def _title(info: SessionInfo) -> str:
 
 
 async def _pick_session(app: App) -> str | None:
-    site, current = app.runtime.site, app.agent.session_id
-    everyone = [each for each in sessions.recent(site.store, None) if each.title is not None and each.id != current]
+    services, current = app.runtime.services, app.agent.session_id
+    everyone = [each for each in sessions.recent(services.store, None) if each.title is not None and each.id != current]
     everyone = [each for each in everyone if "parentSessionId" not in each.header]
     if not everyone:
         raise PlayfiloError("There is no other session yet. /import brings in those of Pi, Claude Code and Codex.")
-    here = [each for each in everyone if each.project == site.project]
+    here = [each for each in everyone if each.project == services.project]
 
     def words(each: SessionInfo) -> str:
         return f"{each.name or ''} {each.title} {each.id} {each.cwd or ''}"
 
     def row(each: SessionInfo) -> Row:
         facts = (
-            one_line(Path(each.cwd).name, 20) if each.cwd and each.project != site.project else "",
+            one_line(Path(each.cwd).name, 20) if each.cwd and each.project != services.project else "",
             each.origin if each.origin != OURS else "",
             f"{age(each.updated):>4}",
         )
         return plain(one_line(_title(each), 200), "yellow" * bool(each.name)), plain(" ".join(facts).lstrip(), "dim")
 
     def ending(each: SessionInfo, width: int) -> list[Line]:
-        said = (node for node in graph.ancestors(site.store, each.head) if is_shown(node, "no-tools"))
+        said = (node for node in graph.ancestors(services.store, each.head) if is_shown(node, "no-tools"))
         last = [node for _, node in zip(range(_PREVIEWED), said, strict=False)][::-1]
         rows = [plain(each.id, "yellow") + plain(f" {one_line(each.cwd or '', 200)}", "dim")]
         rows += [plain(f"{speaker(node)}: ", "dim") + plain(preview(node, width)) for node in last]

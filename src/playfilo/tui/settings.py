@@ -8,9 +8,9 @@ from contextlib import suppress
 from rich.text import Text
 
 from playfilo.agent.moves import THINKING_LEVELS, thinking_level
-from playfilo.history.text import one_line
 from playfilo.llm.connect import list_models, preload
 from playfilo.llm.model import ModelInfo
+from playfilo.text import one_line
 from playfilo.tui.app import App
 from playfilo.tui.paint import compact_number, plain
 from playfilo.tui.picker import Picker, Row, choice_picker, matching
@@ -44,7 +44,7 @@ def warm_up(info: ModelInfo) -> None:
 
 
 async def _pick_model(app: App, query: str) -> str | None:
-    listed = {each.info.name: each for each in await asyncio.to_thread(list_models, app.runtime.site.config)}
+    listed = {each.info.name: each for each in await asyncio.to_thread(list_models, app.runtime.services.config)}
     current = [info.name] if (info := app.runtime.model_info) else []
     names = list(dict.fromkeys([*current, *sorted(listed, key=lambda name: not listed[name].usable)]))
 

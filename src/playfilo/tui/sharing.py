@@ -9,13 +9,12 @@ from contextlib import suppress
 
 from rich.text import Text
 
-from playfilo.config import private_opener, user_path
 from playfilo.errors import PlayfiloError, UsageError
-from playfilo.history.jsontext import well_formed
+from playfilo.fs import private_opener, user_path
 from playfilo.history.messages import AssistantMessage
-from playfilo.history.text import count
-from playfilo.memory import export as formats
 from playfilo.store import snapshots
+from playfilo.text import count, well_formed
+from playfilo.transfer import export as formats
 from playfilo.tui.app import App
 from playfilo.tui.cards import diff_card
 from playfilo.tui.diffs import diff_heading
@@ -27,8 +26,8 @@ _MOST_DIFF_BYTES = 200_000
 
 
 async def export(app: App, name: str) -> None:
-    site, info = app.runtime.site, app.runtime.session.info
-    file = site.cwd / user_path(name.strip("\"'") or f"playfilo-{info.id[:8]}.html")
+    services, info = app.runtime.services, app.runtime.session.info
+    file = services.cwd / user_path(name.strip("\"'") or f"playfilo-{info.id[:8]}.html")
     app.runtime.session.require_store()
     if info.title is None:
         raise PlayfiloError("Nothing has been said yet, so there is nothing to export.")
@@ -37,11 +36,11 @@ async def export(app: App, name: str) -> None:
         case ".html":
             from playfilo.web.offline import offline_page
 
-            pieces = [offline_page(site.store, info, site.config)]
+            pieces = [offline_page(services.store, info, services.config)]
         case ".md":
-            pieces = formats.markdown(site.store, info)
+            pieces = formats.markdown(services.store, info)
         case ".jsonl":
-            pieces = formats.jsonl(site.store, info)
+            pieces = formats.jsonl(services.store, info)
         case _:
             raise UsageError("The file's name must end in .html, .md or .jsonl.")
     if file.exists() and await app.window.ask(f"{tilde(file)} exists.", ["Keep it", "Replace it"]) != "Replace it":
@@ -80,7 +79,9 @@ async def diff(app: App, names: str) -> None:
 
 
 def _first_with_files(app: App) -> str:
-    marks = [mark.node for mark in snapshots.timeline(app.runtime.site.store, app.agent.session_id) if mark.snapshot]
+    marks = [
+        mark.node for mark in snapshots.timeline(app.runtime.services.store, app.agent.session_id) if mark.snapshot
+    ]
     if not (first := next(filter(None, reversed(marks)), None)):
         raise PlayfiloError("This session has no snapshot of the files yet. One is taken with each prompt.")
     return first

@@ -10,8 +10,7 @@ from typing import Any
 from prompt_toolkit.keys import Keys
 from rich.text import Text
 
-from playfilo import __version__
-from playfilo.agent.agent import Agent
+from playfilo.api.agent import Agent
 from playfilo.errors import PlayfiloError
 from playfilo.history.messages import Image
 from playfilo.memory.describe import is_shown
@@ -24,6 +23,7 @@ from playfilo.tui.paint import paint
 from playfilo.tui.screen import Printed, Screen, Terminal
 from playfilo.tui.transcript import Transcript
 from playfilo.tui.window import LiveWindow
+from playfilo.version import VERSION
 
 Opener = Callable[..., AbstractAsyncContextManager[Agent]]
 
@@ -71,7 +71,7 @@ class Launch:
         screen.key_bindings = keys = key_bindings(screen, self._window, self._transcript, post)
         # Ctrl-C is a signal only while another program has the terminal, and is then meant for that one.
         keys.add(Keys.SIGINT)(lambda event: None if screen.is_lent else end(event))
-        title = Text.assemble(("playfilo", "bold magenta"), (f" {__version__}", "dim"))
+        title = Text.assemble(("playfilo", "bold magenta"), (f" {VERSION}", "dim"))
         hints = Text("/ commands · @ files · ! shell · /tree and /undo go back · /help", "dim")
         screen.write([*paint(title, screen.width), *paint(hints, screen.width)])
         drawn = asyncio.Event()
@@ -112,7 +112,7 @@ class Launch:
             self.screen.say(f"To go on: playfilo --session {agent.session_id}")
 
     def _greet(self, app: App) -> None:
-        app.editor.remember(earlier_prompts(app.runtime.site))
+        app.editor.remember(earlier_prompts(app.runtime.services))
         if any(is_shown(node, "default") for node in app.runtime.session.path):
             sessions.show_resumed(app)
         try:
@@ -126,4 +126,4 @@ class Launch:
 
     def _describe(self, node_id: str) -> str:
         assert self.app
-        return place_in_words(self.app.runtime.site.store, node_id)
+        return place_in_words(self.app.runtime.services.store, node_id)

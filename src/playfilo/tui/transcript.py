@@ -14,9 +14,9 @@ from playfilo.history.messages import AssistantMessage, Thinking, ToolCall, Tool
 from playfilo.history.messages import Text as TextPart
 from playfilo.history.nodes import Node
 from playfilo.history.notes import carryover, is_note
-from playfilo.history.text import count, one_line
 from playfilo.llm.model import Delta
 from playfilo.memory.describe import is_shown
+from playfilo.text import count, one_line
 from playfilo.tui import cards
 from playfilo.tui.cards import Card
 from playfilo.tui.markdown import MarkdownStream, render_markdown

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from playfilo.agent import moves
-from playfilo.agent.files import FileMove
 from playfilo.errors import PlayfiloError
 from playfilo.history.messages import UserMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import is_instruction
-from playfilo.history.text import count, one_line
 from playfilo.memory.view import nearest_target, resolve
 from playfilo.store import graph
+from playfilo.text import count, one_line
+from playfilo.travel.files import FileMove
 from playfilo.tui.app import App
 from playfilo.tui.browsing import search_picker, tree_picker
 from playfilo.tui.diffs import file_names
@@ -68,7 +68,7 @@ async def _pick_node(app: App, title: str, query: str) -> Node | None:
     if not (picker.items or query):
         raise PlayfiloError("Nothing has been said in this session yet. /resume and /search reach the others.")
     twig = await app.window.pick(picker)
-    return graph.node(app.runtime.site.store, twig.id) if twig else None
+    return graph.node(app.runtime.services.store, twig.id) if twig else None
 
 
 def _place_for(app: App, node: Node) -> str | None:
@@ -76,7 +76,7 @@ def _place_for(app: App, node: Node) -> str | None:
     if is_instruction(node):
         if node.parent_id is None:
             return None
-        node = graph.node(app.runtime.site.store, node.parent_id)
+        node = graph.node(app.runtime.services.store, node.parent_id)
     return nearest_target(app.runtime.view(), node)
 
 
@@ -113,7 +113,7 @@ async def _differing(app: App, node_id: str | None) -> Sequence[str]:
     try:
         return [each.change.path for each in await app.agent.diff(node_id)] if node_id else []
     except SnapshotError as error:
-        if app.runtime.site.persistent:
+        if app.runtime.services.persistent:
             app.screen.say(f"The files stay as they are. {error}")
         return []
 

@@ -13,7 +13,7 @@ from playfilo.store.base import Store, StoreError
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import NODE_COLUMNS
 from playfilo.store.integrity import blob_pages, damaged_blobs, is_sound_node, pages
-from playfilo.workspace import upkeep as vaults
+from playfilo.workspace import upkeep as snapshot_stores
 
 Kind = Literal["database", "blob", "node", "session", "ref", "action", "index", "snapshot", "unchecked"]
 
@@ -191,5 +191,5 @@ def _check_sessions(store: Store) -> Iterator[Problem]:
 
 
 def _check_snapshots(config: Config, store: Store) -> Iterator[Problem]:
-    for snapshot_id, fault in vaults.verify(config, snapshots.live(store)).items():
+    for snapshot_id, fault in snapshot_stores.verify(config, snapshots.live(store)).items():
         yield Problem("snapshot", snapshot_id, f"snapshot {snapshot_id} is {fault}")

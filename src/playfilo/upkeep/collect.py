@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playfilo.config import Config
-from playfilo.memory.upkeep import home
-from playfilo.memory.upkeep.outputs import output_names, unnamed_outputs
 from playfilo.store import snapshots, space
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
-from playfilo.workspace import upkeep as vaults
+from playfilo.upkeep import home
+from playfilo.upkeep.outputs import output_names, unnamed_outputs
+from playfilo.workspace import upkeep as snapshot_stores
 
 GRACE_SECONDS = 3600
 """A younger file stays, since a running session may be about to refer to it."""
@@ -28,7 +28,7 @@ def sizes(config: Config, store: Store) -> dict[str, int]:
     return {
         "store": space.size(store),
         "session_files": home.size_of(home.files_below(config.home / "sessions")),
-        "snapshots": vaults.size(config),
+        "snapshots": snapshot_stores.size(config),
         "tool_output": home.size_of(home.files_below(config.home / "output")),
         "backups": home.size_of(home.backups(store)),
     }
@@ -38,7 +38,7 @@ def collect(config: Config, store: Store) -> Freed:
     blobs = space.delete_unused_blobs(store)
     with store.transaction():
         fulltext.compact(store)
-    collected = vaults.collect(config, snapshots.live(store), store.location, GRACE_SECONDS)
+    collected = snapshot_stores.collect(config, snapshots.live(store), store.location, GRACE_SECONDS)
     outputs = output_names(file.name for file in home.files_below(config.home / "output"))
     kept = (
         *home.files_below(config.home / "sessions"),

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
-from playfilo.memory.finding import find_session
-from playfilo.memory.locks import lock_name, lock_session
-from playfilo.memory.upkeep import home, typed
-from playfilo.memory.upkeep.outputs import output_names, unnamed_outputs
 from playfilo.store import dropping, forgotten, sessions, snapshots, space
 from playfilo.store.base import Store, sql_text
+from playfilo.store.locks import lock_name, lock_session
 from playfilo.store.sessions import OURS, SessionInfo
-from playfilo.workspace import upkeep as vaults
+from playfilo.transfer.finding import find_session
+from playfilo.upkeep import home, typed
+from playfilo.upkeep.outputs import output_names, unnamed_outputs
+from playfilo.workspace import upkeep as snapshot_stores
 
 _UNUSED_MARK = """NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = pf_snapshots.node)
     AND NOT EXISTS (SELECT 1 FROM pf_sessions s WHERE s.id = pf_snapshots.session)"""
@@ -86,7 +86,7 @@ def forget_session(config: Config, store: Store, plan: SessionPlan) -> None:
         dropping.drop(store, plan.id)
     unused = {snapshot for (snapshot,) in store.query(f"SELECT snapshot FROM pf_snapshots WHERE {_UNUSED_MARK}")}
     if unused:
-        vaults.collect(config, snapshots.live(store), store.location, at_once=unused)
+        snapshot_stores.collect(config, snapshots.live(store), store.location, at_once=unused)
         with store.transaction():
             store.query(f"DELETE FROM pf_snapshots WHERE {_UNUSED_MARK}")
     home.delete_backups(store)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.history.nodes import Node
-from playfilo.memory.upkeep import home
-from playfilo.memory.upkeep.secret import Secret
 from playfilo.store import forgotten, graph, space
 from playfilo.store.base import Store
 from playfilo.store.forgotten import masked_json, masked_node
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.integrity import pages
 from playfilo.store.scrubbing import Scrubber
-from playfilo.workspace import upkeep as vaults
+from playfilo.upkeep import home
+from playfilo.upkeep.secret import Secret
+from playfilo.workspace import upkeep as snapshot_stores
 
 _OUR_FOLDERS = ("sessions", "output", "history")
 _EXAMPLES = 8
@@ -52,7 +52,7 @@ def plan_text(config: Config, store: Store, secret: Secret) -> TextPlan:
         examples=[masked_node(node, secret.mask) for node in graph.nodes(store, list(users)[:_EXAMPLES])],
         other_rows=other_rows,
         files=list(_files_with(config, store, secret)),
-        snapshots=vaults.purge(config, secret.is_in, dry_run=True),
+        snapshots=snapshot_stores.purge(config, secret.is_in, dry_run=True),
         backups=home.backup_names(store) if blobs or _may_be_in_backups(store, secret) else [],
         sources=[file for file in sources if _can_be_found(secret, file)],
     )
@@ -69,7 +69,7 @@ def forget_text(config: Config, store: Store, secret: Secret, plan: TextPlan) ->
         home.delete_backups(store)
     for file in list(_files_with(config, store, secret)):
         _mask_file(store, file, secret)
-    vaults.purge(config, secret.is_in)
+    snapshot_stores.purge(config, secret.is_in)
     space.vacuum(store)
     store.close()  # Closing any handle on a SQLite file would take the locks of an open connection with it.
     return [file for file in home.files_below(config.home) if _can_be_found(secret, file)]

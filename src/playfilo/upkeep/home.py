@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from playfilo.config import private_opener
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
+from playfilo.fs import replacing
 from playfilo.store import sessions, space
 from playfilo.store.base import Store
 from playfilo.store.integrity import pages
@@ -50,12 +50,10 @@ def size_of(files: Iterable[Path]) -> int:
 def replace_content(file: Path, pieces: Iterable[bytes]) -> None:
     """All or nothing, and with no copy of what it held."""
     status, partial = file.stat(), file.with_name(f"{file.name}.masked.partial")
-    with open(partial, "wb", opener=private_opener) as stream:
+    with replacing(file, partial) as stream:
         stream.writelines(pieces)
         stream.flush()
-        os.fsync(stream.fileno())
-    os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))
-    partial.replace(file)
+        os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def backups(store: Store) -> list[Path]:

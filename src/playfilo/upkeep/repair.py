@@ -8,20 +8,20 @@ from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Report, Source
 from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import short
-from playfilo.history.text import count
-from playfilo.memory.ingest import ingest
-from playfilo.memory.locks import lock_session
-from playfilo.memory.upkeep import home
-from playfilo.memory.upkeep.check import LOOSE_ENTRY, Problem, check_file, lost
-from playfilo.memory.upkeep.restoring import restore_rows
 from playfilo.store import forgotten, reindexing, sessions, snapshots, space
 from playfilo.store.base import Store, StoreError
 from playfilo.store.dropping import reset_ref
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import MissingNode
+from playfilo.store.locks import lock_session
 from playfilo.store.sessions import OURS
 from playfilo.store.sqlite import SqliteStore
-from playfilo.workspace import upkeep as vaults
+from playfilo.text import count
+from playfilo.transfer.ingest import ingest
+from playfilo.upkeep import home
+from playfilo.upkeep.check import LOOSE_ENTRY, Problem, check_file, lost
+from playfilo.upkeep.restoring import restore_rows
+from playfilo.workspace import upkeep as snapshot_stores
 
 
 class BeyondRepair(StoreError):
@@ -50,7 +50,7 @@ def repair(config: Config, store: Store, problems: Sequence[Problem], tell: Repo
             _catch_up(config, store, source, tell)
     _mend_pointers(store, tell)
     if damaged := list(ids.get("snapshot", ())):
-        vaults.discard(config, damaged)
+        snapshot_stores.discard(config, damaged)
         snapshots.unlink(store, damaged)
         tell(f"Gave up {count(len(damaged), 'damaged snapshot')}: the files at those nodes cannot be restored.")
 

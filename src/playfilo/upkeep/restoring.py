@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from playfilo.formats.source import NotASession, Source
 from playfilo.history.blobs import Blob
-from playfilo.memory.ingest import ingest
 from playfilo.store import forgotten, graph
 from playfilo.store.base import Store
 from playfilo.store.forgotten import masked_blob
@@ -13,6 +12,7 @@ from playfilo.store.graph import NODE_COLUMNS
 from playfilo.store.integrity import blob_pages, rehash
 from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS
+from playfilo.transfer.ingest import ingest
 
 _COLUMNS = NODE_COLUMNS.replace("n.", "")
 

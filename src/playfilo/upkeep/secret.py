@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from playfilo.errors import PlayfiloError
-from playfilo.history.fingerprints import Fingerprint, Fingerprints, cover
 from playfilo.history.jsontext import dumps
-from playfilo.history.masks import MASK
+from playfilo.redaction.fingerprints import Fingerprint, Fingerprints, cover
+from playfilo.text import MASK
 
 MIN_LENGTH = 8
 MAX_LENGTH = 16_384

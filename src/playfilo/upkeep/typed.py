@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.nodes import Node
-from playfilo.memory.upkeep import home
+from playfilo.upkeep import home
 
 
 def text_of(node: Node) -> str | None:

@@ -11,7 +11,6 @@ from playfilo.config import Config
 from playfilo.errors import UsageError
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
-from playfilo.history.text import printable
 from playfilo.memory.describe import speaker
 from playfilo.memory.search import Scope, search
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
@@ -19,6 +18,7 @@ from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.index import catch_up
 from playfilo.store.opening import open_store
+from playfilo.text import printable
 from playfilo.web import listing
 from playfilo.web.captions import caption
 from playfilo.web.entries import changes_json, entry_json

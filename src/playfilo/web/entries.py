@@ -11,10 +11,10 @@ from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, Image, Part, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import WARNING, carryover, is_note
-from playfilo.history.text import clip_middle, one_line, printable
 from playfilo.memory.describe import call_summary, full_text
 from playfilo.memory.files import diffs_of
 from playfilo.store.base import Store
+from playfilo.text import clip_middle, one_line, printable
 from playfilo.web.markup import MAX_HIGHLIGHTED, code_html, markdown_html
 
 MAX_TEXT = 1_000_000

@@ -4,13 +4,13 @@ from itertools import islice
 
 from playfilo.errors import PlayfiloError
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.text import one_line, printable
 from playfilo.memory.describe import preview
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.store.graph import Place
 from playfilo.store.index import has_foreign_nodes
 from playfilo.store.sessions import SessionInfo
+from playfilo.text import one_line, printable
 
 TREE = "tree-"
 """With a root's id after it, this stands in for a session's id."""

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.text import one_line, printable
 from playfilo.store import graph, sessions
 from playfilo.store.actions import INCARNATE, REWIND
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
+from playfilo.text import one_line, printable
 from playfilo.web.listing import session_json
 
 _TAG_LENGTH = 100

@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.jsontext import dumps
-from playfilo.history.text import printable
+from playfilo.text import printable
 from playfilo.web.answers import Answers
 from playfilo.web.page import page
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from playfilo.workspace import disk
-from playfilo.workspace.crowding import heaviest
+from playfilo.workspace.bulky_folders import heaviest
 from playfilo.workspace.scan import Scan, Scanner
 from playfilo.workspace.settings import MEGABYTE, SnapshotSettings
 from playfilo.workspace.snapshot import LINK, HoldsSecret, Reason, Snapshot, SnapshotError, lineage, veil_secrets
-from playfilo.workspace.vault import Edit, Vault
+from playfilo.workspace.snapshot_store import Edit, SnapshotStore
 
 # Rewriting the index costs about as much as the scan, so the baseline moves only once
 # reading again all that differs from it costs something too.
@@ -22,12 +22,14 @@ _REFUSED_BY_GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
 _REFUSED_AS_LINK = re.compile(r"(^|/)\.gitmodules(/|$)", re.IGNORECASE)
 
 
-class Camera:
-    """The caller holds the vault's lock."""
+class SnapshotTaker:
+    """The caller holds the snapshot store's lock."""
 
-    def __init__(self, vault: Vault, root: Path, environ: Mapping[str, str], settings: SnapshotSettings) -> None:
-        self._vault, self._root, self._settings = vault, root, settings
-        self._scanner = Scanner(vault, root, environ, settings.timeout_seconds)
+    def __init__(
+        self, snapshot_store: SnapshotStore, root: Path, environ: Mapping[str, str], settings: SnapshotSettings
+    ) -> None:
+        self._snapshot_store, self._root, self._settings = snapshot_store, root, settings
+        self._scanner = Scanner(snapshot_store, root, environ, settings.timeout_seconds)
         self._max_size = int(min(settings.max_file_mb * MEGABYTE, 2**62))
         self._crowded: dict[str, Reason] = {}
         self._with_secret: dict[str, object] = {}
@@ -37,7 +39,7 @@ class Camera:
             return self._take(ours, holds_secret)
         except SnapshotError:
             # The baseline is only a cache, and a power cut may have damaged it.
-            self._vault.drop_baseline()
+            self._snapshot_store.drop_baseline()
             return self._take(ours, holds_secret)
 
     def _take(self, ours: Collection[str], holds_secret: HoldsSecret | None) -> Snapshot:
@@ -49,13 +51,13 @@ class Camera:
         def left_out() -> dict[str, Reason]:
             return veil_secrets(scan.left_out, holds_secret) if holds_secret else scan.left_out
 
-        baseline = self._vault.baseline()
-        commit = self._vault.commit(baseline, self._edits(scan, sizes, holds_secret), left_out)
-        snapshot = Snapshot(self._vault.keep(commit), commit, left_out())
+        baseline = self._snapshot_store.baseline()
+        commit = self._snapshot_store.commit(baseline, self._edits(scan, sizes, holds_secret), left_out)
+        snapshot = Snapshot(self._snapshot_store.keep(commit), commit, left_out())
         read = [size for path, size in sizes.items() if path not in scan.left_out]
         if not baseline or len(read) + len(scan.dropped) > _REBASE_FILES or sum(read) > _REBASE_BYTES:
-            self._vault.set_baseline(commit, self._root)
-            self._vault.run("update-index", "-q", "--refresh", work_tree=self._root, check=False)
+            self._snapshot_store.set_baseline(commit, self._root)
+            self._snapshot_store.run("update-index", "-q", "--refresh", work_tree=self._root, check=False)
         return snapshot
 
     def _within_limits(self, scan: Scan) -> dict[str, int]:

@@ -10,7 +10,7 @@ from typing import Literal
 from playfilo.config import Config
 from playfilo.history.jsontext import JsonObject
 from playfilo.workspace.snapshot import Snapshot, Version
-from playfilo.workspace.vault import Vault
+from playfilo.workspace.snapshot_store import SnapshotStore
 
 _DIFF = ("diff-tree", "-r", "--no-renames")
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -67,23 +67,23 @@ def differences(config: Config, old_id: str, new_id: str) -> list[tuple[Change, 
     """Also the files that came or went only by being left out, each with whether it is a known change."""
     if old_id == new_id:
         return []
-    vault = Vault.of_snapshot(config, old_id)
-    old, new = vault.load(old_id), vault.load(new_id)
-    return [(change, change.is_known(old, new)) for change in tree_changes(vault, old.commit, new.commit)]
+    snapshot_store = SnapshotStore.of_snapshot(config, old_id)
+    old, new = snapshot_store.load(old_id), snapshot_store.load(new_id)
+    return [(change, change.is_known(old, new)) for change in tree_changes(snapshot_store, old.commit, new.commit)]
 
 
 def diffs(config: Config, old_id: str, new_id: str) -> list[FileDiff]:
-    vault = Vault.of_snapshot(config, old_id)
-    old, new = vault.load(old_id), vault.load(new_id)
-    parts = re.split(rb"(?<![^\n])(?=diff --git )", vault.git(*_DIFF, "--patch", old.commit, new.commit))[1:]
+    snapshot_store = SnapshotStore.of_snapshot(config, old_id)
+    old, new = snapshot_store.load(old_id), snapshot_store.load(new_id)
+    parts = re.split(rb"(?<![^\n])(?=diff --git )", snapshot_store.git(*_DIFF, "--patch", old.commit, new.commit))[1:]
     # A file that became a symlink has two parts under the same header.
     patches = [b"".join(same) for _, same in groupby(parts, key=lambda part: part.partition(b"\n")[0])]
-    pairs = zip(tree_changes(vault, old.commit, new.commit), patches, strict=True)
+    pairs = zip(tree_changes(snapshot_store, old.commit, new.commit), patches, strict=True)
     return [FileDiff(change, patch) for change, patch in pairs if change.is_known(old, new)]
 
 
-def tree_changes(vault: Vault, old_commit: str | None, new_commit: str) -> Iterator[Change]:
-    fields = os.fsdecode(vault.git(*_DIFF, "-z", old_commit or _EMPTY_TREE, new_commit)).split("\0")
+def tree_changes(snapshot_store: SnapshotStore, old_commit: str | None, new_commit: str) -> Iterator[Change]:
+    fields = os.fsdecode(snapshot_store.git(*_DIFF, "-z", old_commit or _EMPTY_TREE, new_commit)).split("\0")
     for summary, path in zip(fields[0::2], fields[1::2], strict=False):
         old_mode, new_mode, old_blob, new_blob, status = summary[1:].split()
         old = None if status == "A" else Version(old_mode, old_blob)

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from playfilo.fs import replacing
 from playfilo.workspace.snapshot import FILE, LINK, PROGRAM, Version
 
-DRAFT = ".playfilo-draft"
+PARTIAL = ".playfilo-draft"
 """A file is written under this name, then renamed."""
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -59,14 +60,14 @@ def write(root: Path, path: str, mode: str, content: bytes) -> None:
                     os.rmdir(subfolder, dir_fd=inner)
             os.rmdir(name, dir_fd=folder)
         if mode == LINK:
-            os.symlink(content, DRAFT, dir_fd=folder)
-        else:
-            flags, permissions = os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if mode == PROGRAM else 0o666
-            with os.fdopen(os.open(DRAFT, flags, permissions, dir_fd=folder), "wb") as file:
-                if stat.S_ISREG(old_mode):
-                    os.fchmod(file.fileno(), _permissions(old_mode, mode))
-                file.write(content)
-        os.replace(DRAFT, name, src_dir_fd=folder, dst_dir_fd=folder)
+            os.symlink(content, PARTIAL, dir_fd=folder)
+            os.replace(PARTIAL, name, src_dir_fd=folder, dst_dir_fd=folder)
+            return
+        permissions = 0o777 if mode == PROGRAM else 0o666
+        with replacing(name, PARTIAL, mode=permissions, durable=False, dir_fd=folder) as file:
+            if stat.S_ISREG(old_mode):
+                os.fchmod(file.fileno(), _permissions(old_mode, mode))
+            file.write(content)
 
 
 def remove(root: Path, path: str) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from playfilo.workspace import disk
 from playfilo.workspace.diff import Change, tree_changes
 from playfilo.workspace.snapshot import Snapshot, SnapshotError, lineage
-from playfilo.workspace.vault import Vault
+from playfilo.workspace.snapshot_store import SnapshotStore
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Plan:
     """Paths that may differ, but were left out at one end or have something in their way that no snapshot holds."""
 
 
-def make_plan(vault: Vault, root: Path, present: Snapshot, target: Snapshot) -> Plan:
-    every = list(tree_changes(vault, present.commit, target.commit))
+def make_plan(snapshot_store: SnapshotStore, root: Path, present: Snapshot, target: Snapshot) -> Plan:
+    every = list(tree_changes(snapshot_store, present.commit, target.commit))
     known = [change for change in every if change.is_known(present, target)]
     going = {change.path for change in known if change.new is None}
     changes = tuple(change for change in known if change.old or not _is_blocked(root, change.path, going))
@@ -30,29 +30,31 @@ def make_plan(vault: Vault, root: Path, present: Snapshot, target: Snapshot) -> 
     return Plan(present.id, target.id, changes, tuple(change.path for change in every if change.path not in moved))
 
 
-def check_intact(vault: Vault, plan: Plan) -> None:
+def check_intact(snapshot_store: SnapshotStore, plan: Plan) -> None:
     """Read all that the restore will write, and all that it will destroy, before it touches a file."""
-    for _ in vault.contents([version for change in plan.changes for version in (change.old, change.new) if version]):
+    for _ in snapshot_store.contents(
+        [version for change in plan.changes for version in (change.old, change.new) if version]
+    ):
         pass
 
 
-def apply(vault: Vault, root: Path, changes: Sequence[Change], cwd: str) -> None:
-    for change, content in _steps(vault, root, changes, cwd):
+def apply(snapshot_store: SnapshotStore, root: Path, changes: Sequence[Change], cwd: str) -> None:
+    for change, content in _steps(snapshot_store, root, changes, cwd):
         with _naming(change.path):
             if disk.version(root, change.path) != change.old:
                 raise SnapshotError(f"{change.path} changed during the restore, so nothing was restored. Try again.")
             _put(root, change, content)
 
 
-def undo(vault: Vault, root: Path, present: Snapshot, target: Snapshot, cwd: str) -> list[str]:
+def undo(snapshot_store: SnapshotStore, root: Path, present: Snapshot, target: Snapshot, cwd: str) -> list[str]:
     """Take back as much of a restore as was done. Returns the paths that someone has changed since, which stay."""
-    every = tree_changes(vault, present.commit, target.commit)
+    every = tree_changes(snapshot_store, present.commit, target.commit)
     changes = [change.reversed() for change in every if change.is_known(present, target)]
     for folder in {change.path.rpartition("/")[0] for change in changes}:
         with suppress(OSError):
-            disk.remove(root, f"{folder}/{disk.DRAFT}".lstrip("/"))
+            disk.remove(root, f"{folder}/{disk.PARTIAL}".lstrip("/"))
     kept = []
-    for change, content in _steps(vault, root, changes, cwd):
+    for change, content in _steps(snapshot_store, root, changes, cwd):
         try:
             found = disk.version(root, change.path)
         except OSError:
@@ -65,12 +67,14 @@ def undo(vault: Vault, root: Path, present: Snapshot, target: Snapshot, cwd: str
     return kept
 
 
-def _steps(vault: Vault, root: Path, changes: Sequence[Change], cwd: str) -> Iterator[tuple[Change, bytes]]:
+def _steps(
+    snapshot_store: SnapshotStore, root: Path, changes: Sequence[Change], cwd: str
+) -> Iterator[tuple[Change, bytes]]:
     """Deletions, then writes, since a file may take the place of a folder. Then emptied folders go, but not `cwd`."""
     deletions = [change for change in changes if change.new is None]
     writes = [change for change in changes if change.new]
     yield from ((change, b"") for change in deletions)
-    yield from zip(writes, vault.contents([change.new for change in writes if change.new]), strict=True)
+    yield from zip(writes, snapshot_store.contents([change.new for change in writes if change.new]), strict=True)
     folders = {folder for change in deletions for folder in lineage(change.path.rpartition("/")[0])}
     for folder in sorted(folders.difference(lineage(cwd)), reverse=True):
         disk.remove_if_empty(root, folder)

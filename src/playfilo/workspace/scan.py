@@ -1,4 +1,4 @@
-"""Which paths differ from the vault's baseline, and which are ignored."""
+"""Which paths differ from the snapshot store's baseline, and which are ignored."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from pathlib import Path
 from playfilo.workspace.disk import signature
 from playfilo.workspace.project import main_git_folder
 from playfilo.workspace.snapshot import FILE, HoldsSecret, Reason, Version, lineage
+from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.user_git import UserGit
-from playfilo.workspace.vault import Vault
 
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
 _CLOSED_FOLDER = re.compile(rb"^warning: could not open directory '(.+)/': ", re.MULTILINE)
@@ -31,8 +31,8 @@ class Scan:
 
 
 class Scanner:
-    def __init__(self, vault: Vault, root: Path, environ: Mapping[str, str], timeout: float) -> None:
-        self._vault, self._root, self._environ, self._timeout = vault, root, environ, timeout
+    def __init__(self, snapshot_store: SnapshotStore, root: Path, environ: Mapping[str, str], timeout: float) -> None:
+        self._snapshot_store, self._root, self._environ, self._timeout = snapshot_store, root, environ, timeout
         self._repositories = {"": UserGit(root, environ, timeout)}
         self._ignored_in_baseline: tuple[object, list[str]] = (None, [])
 
@@ -44,7 +44,7 @@ class Scanner:
 
         lines = self._repositories[""].excludes().splitlines() + list(_patterns(self._root, filter(may_store, shunned)))
         rules = b"\n".join(line for line in lines if may_store(line))
-        self._vault.write("info/exclude", rules)
+        self._snapshot_store.write("info/exclude", rules)
         probed: set[str] = set()
         while True:
             scan, folders = self._look(shunned, rules)
@@ -53,11 +53,13 @@ class Scanner:
                 return scan
             probed |= folders
             probes = "".join(f"{FILE} {Version.of(FILE, b'').blob}\t{folder}/{_PROBE}\0" for folder in folders)
-            self._vault.git("update-index", "-z", "--index-info", stdin=os.fsencode(probes), work_tree=self._root)
+            self._snapshot_store.git(
+                "update-index", "-z", "--index-info", stdin=os.fsencode(probes), work_tree=self._root
+            )
 
     def _look(self, shunned: Mapping[str, Reason], rules: bytes) -> tuple[Scan, set[str]]:
         """One pass, and the folders that it did not enter but should."""
-        status = self._vault.run(*_STATUS, work_tree=self._root, timeout=self._timeout)
+        status = self._snapshot_store.run(*_STATUS, work_tree=self._root, timeout=self._timeout)
         listed = [(line[:2], line[3:]) for line in _names(status.stdout) if not line.endswith(f"/{_PROBE}")]
         closed: dict[str, Reason] = {os.fsdecode(name): "unreadable" for name in _CLOSED_FOLDER.findall(status.stderr)}
         ignored_in_baseline = self._now_ignored(rules, [name for _, name in listed])
@@ -87,9 +89,11 @@ class Scanner:
     def _now_ignored(self, rules: bytes, listed: Iterable[str]) -> list[str]:
         """Files of the baseline that a rule covers. `git status` never lists them, and this costs as much again."""
         edited_rules = {name: signature(self._root / name) for name in listed if name.endswith(".gitignore")}
-        state = (self._vault.baseline(), rules, edited_rules)
+        state = (self._snapshot_store.baseline(), rules, edited_rules)
         if state != self._ignored_in_baseline[0]:
-            found = self._vault.git("ls-files", "-z", "--cached", "-i", "--exclude-standard", work_tree=self._root)
+            found = self._snapshot_store.git(
+                "ls-files", "-z", "--cached", "-i", "--exclude-standard", work_tree=self._root
+            )
             self._ignored_in_baseline = (state, [name for name in _names(found) if not name.endswith(f"/{_PROBE}")])
         return self._ignored_in_baseline[1]
 

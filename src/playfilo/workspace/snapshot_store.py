@@ -4,7 +4,6 @@ A snapshot is a commit without parents, whose message lists what it left out. `r
 HEAD and the index are only a cache: the baseline that `git status` compares the work tree with.
 """
 
-import fcntl
 import hashlib
 import json
 import os
@@ -13,13 +12,13 @@ import shutil
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from playfilo.config import Config, private_folder, private_opener
+from playfilo.config import Config
+from playfilo.fs import lock, private_folder, private_opener, replacing
 from playfilo.workspace.snapshot import Reason, Snapshot, SnapshotError, Version
 
 _ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
@@ -49,7 +48,7 @@ Edit = tuple[str, tuple[str, bytes] | None]
 """A path with its mode and content, or with None to drop it."""
 
 
-class Vault:
+class SnapshotStore:
     def __init__(self, config: Config, key: str) -> None:
         self.key = key
         self.folder = config.home / "snapshots" / key
@@ -60,17 +59,17 @@ class Vault:
         self._held = threading.local()
 
     @classmethod
-    def of_work_tree(cls, config: Config, root: Path) -> "Vault":
+    def of_work_tree(cls, config: Config, root: Path) -> "SnapshotStore":
         return cls(config, hashlib.sha256(bytes(root)).hexdigest()[:16])
 
     @classmethod
-    def of_snapshot(cls, config: Config, snapshot_id: str) -> "Vault":
+    def of_snapshot(cls, config: Config, snapshot_id: str) -> "SnapshotStore":
         if not (match := _ID.fullmatch(snapshot_id)):
             raise SnapshotError(f"{snapshot_id!r} is not the id of a snapshot.")
         return cls(config, match[1])
 
     @classmethod
-    def all(cls, config: Config) -> list["Vault"]:
+    def all(cls, config: Config) -> list["SnapshotStore"]:
         return [cls(config, folder.name) for folder in sorted(config.home.glob("snapshots/" + "[0-9a-f]" * 16))]
 
     @contextmanager
@@ -113,11 +112,9 @@ class Vault:
 
     def write(self, name: str, content: bytes) -> None:
         """Replace a file of the git dir in one step."""
-        draft = self.folder / "draft.lock"
-        with open(draft, "wb", opener=private_opener) as file:
-            file.write(content)
         private_folder((self.folder / name).parent)
-        draft.replace(self.folder / name)
+        with replacing(self.folder / name, self.folder / "draft.lock", durable=False) as file:
+            file.write(content)
 
     def ids(self) -> list[str]:
         """Every snapshot, oldest first."""
@@ -226,16 +223,11 @@ def same_work_tree(snapshot_id: str, other_id: str) -> bool:
     return snapshot_id.partition("-")[0] == other_id.partition("-")[0]
 
 
-def _wait_for(lock: IO[bytes], timeout: float) -> None:
-    deadline = time.monotonic() + timeout
-    while True:
-        with suppress(BlockingIOError):
-            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if time.monotonic() > deadline:
-            raise SnapshotError(
-                f"Another Playfilo has held this project's snapshots for {timeout:g} s (snapshots.timeout_seconds)."
-            )
-        time.sleep(0.01)
+def _wait_for(file: IO[bytes], timeout: float) -> None:
+    if not lock(file, timeout):
+        raise SnapshotError(
+            f"Another Playfilo has held this project's snapshots for {timeout:g} s (snapshots.timeout_seconds)."
+        )
 
 
 def _import_stream(

@@ -14,7 +14,7 @@ from playfilo.config import Config
 from playfilo.workspace.diff import tree_changes
 from playfilo.workspace.settings import SnapshotSettings
 from playfilo.workspace.snapshot import HoldsSecret, Reason, SnapshotError, veil_secrets
-from playfilo.workspace.vault import Vault
+from playfilo.workspace.snapshot_store import SnapshotStore
 
 _LEFTOVERS = ("fast_import_crash_*", "objects/**/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep")
 
@@ -30,11 +30,11 @@ class Collected:
 def verify(config: Config, snapshot_ids: Iterable[str]) -> dict[str, str]:
     """Re-hash everything. Returns what is wrong with each of these snapshots that is not whole."""
     problems = dict.fromkeys(snapshot_ids, "missing")
-    for vault in _each_locked(config):
-        report = vault.run("fsck", "--full", "--no-dangling", "--no-progress", check=False)
+    for snapshot_store in _each_locked(config):
+        report = snapshot_store.run("fsck", "--full", "--no-dangling", "--no-progress", check=False)
         suspects = _damaged_objects(report.stdout + report.stderr) if report.returncode else None
-        for snapshot_id in problems.keys() & vault.ids():
-            if suspects is None or _is_whole(vault, snapshot_id, suspects):
+        for snapshot_id in problems.keys() & snapshot_store.ids():
+            if suspects is None or _is_whole(snapshot_store, snapshot_id, suspects):
                 del problems[snapshot_id]
             else:
                 problems[snapshot_id] = "damaged"
@@ -43,11 +43,11 @@ def verify(config: Config, snapshot_ids: Iterable[str]) -> dict[str, str]:
 
 def discard(config: Config, damaged: Collection[str]) -> None:
     """Delete damaged snapshots, and with them the bad objects that later ones would otherwise share."""
-    for vault in _each_locked(config):
-        if doomed := set(damaged).intersection(vault.ids()):
+    for snapshot_store in _each_locked(config):
+        if doomed := set(damaged).intersection(snapshot_store.ids()):
             for snapshot_id in doomed:
-                vault.ref(snapshot_id).unlink()
-            _sweep(vault)
+                snapshot_store.ref(snapshot_id).unlink()
+            _sweep(snapshot_store)
 
 
 def collect(
@@ -55,20 +55,20 @@ def collect(
 ) -> Collected:
     """Free the snapshots that this store no longer needs. Young ones stay: a session may be about to record them."""
     before, kept, removed = size(config), 0, 0
-    for vault in _each_locked(config):
-        claims = vault.claims(store)
+    for snapshot_store in _each_locked(config):
+        claims = snapshot_store.claims(store)
         in_use = {name for other in claims.parent.iterdir() if other != claims for name in other.read_text().split()}
         with suppress(FileNotFoundError, ValueError):
-            in_use.update(json.loads(vault.journal.read_bytes()).values())
-        ids, too_young = vault.ids(), time.time() - grace_seconds
-        young = {name for name in ids if name not in at_once and vault.ref(name).stat().st_mtime > too_young}
+            in_use.update(json.loads(snapshot_store.journal.read_bytes()).values())
+        ids, too_young = snapshot_store.ids(), time.time() - grace_seconds
+        young = {name for name in ids if name not in at_once and snapshot_store.ref(name).stat().st_mtime > too_young}
         needed = [name for name in ids if name in live or name in young]
-        vault.write(f"claims/{claims.name}", "".join(f"{name}\n" for name in needed).encode())
+        snapshot_store.write(f"claims/{claims.name}", "".join(f"{name}\n" for name in needed).encode())
         unused = set(ids).difference(needed, in_use)
         for snapshot_id in unused:
-            vault.ref(snapshot_id).unlink()
+            snapshot_store.ref(snapshot_id).unlink()
         kept, removed = kept + len(ids) - len(unused), removed + len(unused)
-        _sweep(vault)
+        _sweep(snapshot_store)
     return Collected(kept, removed, before, size(config))
 
 
@@ -78,14 +78,17 @@ def purge(config: Config, holds_secret: HoldsSecret, *, dry_run: bool = False) -
     Snapshots keep their ids. If this is interrupted, running it again completes it.
     """
     total = 0
-    for vault in _each_locked(config):
-        tainted = list(_tainted(vault, holds_secret))
+    for snapshot_store in _each_locked(config):
+        tainted = list(_tainted(snapshot_store, holds_secret))
         total += len(tainted)
         if not dry_run:
             for snapshot_id, commit, paths, left_out in tainted:
-                vault.keep(vault.commit(commit, [(path, None) for path in paths], partial(dict, left_out)), snapshot_id)
-            (vault.folder / "info" / "exclude").unlink(missing_ok=True)
-            _sweep(vault)
+                snapshot_store.keep(
+                    snapshot_store.commit(commit, [(path, None) for path in paths], partial(dict, left_out)),
+                    snapshot_id,
+                )
+            (snapshot_store.folder / "info" / "exclude").unlink(missing_ok=True)
+            _sweep(snapshot_store)
     return total
 
 
@@ -98,20 +101,22 @@ def size(config: Config) -> int:
     return total
 
 
-def _each_locked(config: Config) -> Iterator[Vault]:
-    for vault in Vault.all(config):
-        with vault.locked(config.section("snapshots", SnapshotSettings).timeout_seconds):
-            yield vault
+def _each_locked(config: Config) -> Iterator[SnapshotStore]:
+    for snapshot_store in SnapshotStore.all(config):
+        with snapshot_store.locked(config.section("snapshots", SnapshotSettings).timeout_seconds):
+            yield snapshot_store
 
 
-def _tainted(vault: Vault, holds_secret: HoldsSecret) -> Iterator[tuple[str, str, list[str], dict[str, Reason]]]:
+def _tainted(
+    snapshot_store: SnapshotStore, holds_secret: HoldsSecret
+) -> Iterator[tuple[str, str, list[str], dict[str, Reason]]]:
     """Each snapshot that knows the secret: its id, its commit, the files to drop, and what it then leaves out."""
-    blobs = {name for name, kind, content in vault.objects() if kind == "blob" and holds_secret(content)}
+    blobs = {name for name, kind, content in snapshot_store.objects() if kind == "blob" and holds_secret(content)}
     previous, paths = None, set()
-    for snapshot_id in vault.ids():
-        snapshot = vault.load(snapshot_id)
+    for snapshot_id in snapshot_store.ids():
+        snapshot = snapshot_store.load(snapshot_id)
         # Neighbours differ little, so following the changes is far cheaper than listing every snapshot.
-        for change in tree_changes(vault, previous, snapshot.commit):
+        for change in tree_changes(snapshot_store, previous, snapshot.commit):
             if change.new and (change.new.blob in blobs or holds_secret(os.fsencode(change.path))):
                 paths.add(change.path)
             else:
@@ -122,21 +127,21 @@ def _tainted(vault: Vault, holds_secret: HoldsSecret) -> Iterator[tuple[str, str
             yield snapshot_id, snapshot.commit, list(paths), left_out
 
 
-def _sweep(vault: Vault) -> None:
+def _sweep(snapshot_store: SnapshotStore) -> None:
     """Delete every object that no snapshot needs, and what a killed git left behind."""
-    vault.drop_baseline()
+    snapshot_store.drop_baseline()
     for pattern in _LEFTOVERS:
-        for leftover in list(vault.folder.glob(pattern)):
+        for leftover in list(snapshot_store.folder.glob(pattern)):
             leftover.unlink()
-    for pack in list(vault.folder.glob("objects/pack/*.pack")):
+    for pack in list(snapshot_store.folder.glob("objects/pack/*.pack")):
         if not pack.with_suffix(".idx").exists():
             pack.unlink()
-    vault.git("repack", "-a", "-d", "-n", "-q", "--no-write-bitmap-index")
+    snapshot_store.git("repack", "-a", "-d", "-n", "-q", "--no-write-bitmap-index")
     # All that is needed is now in the pack. `git prune` would stop at a damaged object, and spare one dated ahead.
-    for loose in list(vault.folder.glob("objects/[0-9a-f][0-9a-f]")):
+    for loose in list(snapshot_store.folder.glob("objects/[0-9a-f][0-9a-f]")):
         shutil.rmtree(loose)
-    if ids := vault.ids():
-        vault.set_baseline(vault.load(ids[-1]).commit)
+    if ids := snapshot_store.ids():
+        snapshot_store.set_baseline(snapshot_store.load(ids[-1]).commit)
 
 
 def _damaged_objects(report: bytes) -> set[str]:
@@ -144,9 +149,11 @@ def _damaged_objects(report: bytes) -> set[str]:
     return {(start + rest).decode() for start, rest in re.findall(rb"([0-9a-f]{2})/?([0-9a-f]{38})", report)}
 
 
-def _is_whole(vault: Vault, snapshot_id: str, damaged: set[str]) -> bool:
+def _is_whole(snapshot_store: SnapshotStore, snapshot_id: str, damaged: set[str]) -> bool:
     try:
-        listed = vault.git("rev-list", "--objects", "--no-object-names", vault.load(snapshot_id).commit)
+        listed = snapshot_store.git(
+            "rev-list", "--objects", "--no-object-names", snapshot_store.load(snapshot_id).commit
+        )
     except SnapshotError:
         return False
     return damaged.isdisjoint(listed.decode().split())

@@ -9,14 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playfilo.config import Config, private_opener
-from playfilo.history.text import count, printable
+from playfilo.config import Config
+from playfilo.fs import private_opener
+from playfilo.text import count, printable
 from playfilo.workspace import restore
-from playfilo.workspace.capture import Camera
+from playfilo.workspace.capture import SnapshotTaker
 from playfilo.workspace.restore import Plan
 from playfilo.workspace.settings import SnapshotSettings
 from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError, is_veiled
-from playfilo.workspace.vault import Vault
+from playfilo.workspace.snapshot_store import SnapshotStore
 
 _WHY = {
     "large": "larger than {0.max_file_mb:g} MB (snapshots.max_file_mb)",
@@ -43,8 +44,8 @@ class Workspace:
         self._config = config
         self._store = store
         self._cwd = self._inside(cwd or root) or ""
-        self._vault = Vault.of_work_tree(config, self.root)
-        self._camera = Camera(self._vault, self.root, config.environ, self.settings)
+        self._snapshot_store = SnapshotStore.of_work_tree(config, self.root)
+        self._taker = SnapshotTaker(self._snapshot_store, self.root, config.environ, self.settings)
         self._told: set[str] = set()
         self._too_slow: str | None = None
 
@@ -53,8 +54,8 @@ class Workspace:
         self._check_allowed()
         shunned = [path for file in (self._config.home, *ours) if (path := self._inside(file))]
         with self._locked():
-            snapshot = self._camera.take(shunned, holds_secret)
-            with open(self._vault.claims(self._store), "a", opener=private_opener) as claims:
+            snapshot = self._taker.take(shunned, holds_secret)
+            with open(self._snapshot_store.claims(self._store), "a", opener=private_opener) as claims:
                 claims.write(f"{snapshot.id}\n")
             return snapshot
 
@@ -75,45 +76,53 @@ class Workspace:
 
     @property
     def has_unsettled_restore(self) -> bool:
-        return os.path.lexists(self._vault.journal)
+        return os.path.lexists(self._snapshot_store.journal)
 
     def plan(self, present_id: str, target_id: str) -> Plan:
-        return restore.make_plan(self._vault, self.root, self._vault.load(present_id), self._vault.load(target_id))
+        return restore.make_plan(
+            self._snapshot_store, self.root, self._snapshot_store.load(present_id), self._snapshot_store.load(target_id)
+        )
 
     @contextmanager
     def restoring(self, plan: Plan, ticket: str = "") -> Iterator[None]:
         """Restore the files, then run the body, which records `ticket` somewhere. If either fails, undo the restore."""
         with self._locked():
-            if self._vault.journal.exists():
-                raise SnapshotError(f"An earlier restore is not settled. To give it up, delete {self._vault.journal}.")
-            restore.check_intact(self._vault, plan)
+            if self._snapshot_store.journal.exists():
+                raise SnapshotError(
+                    f"An earlier restore is not settled. To give it up, delete {self._snapshot_store.journal}."
+                )
+            restore.check_intact(self._snapshot_store, plan)
             journal = {"present": plan.present, "target": plan.target, "ticket": ticket}
-            self._vault.write(self._vault.journal.name, json.dumps(journal).encode())
+            self._snapshot_store.write(self._snapshot_store.journal.name, json.dumps(journal).encode())
             try:
-                restore.apply(self._vault, self.root, plan.changes, self._cwd)
+                restore.apply(self._snapshot_store, self.root, plan.changes, self._cwd)
                 yield
             except BaseException:
                 self._undo(plan.present, plan.target)
                 raise
-            self._vault.journal.unlink()
+            self._snapshot_store.journal.unlink()
 
     def recover(self, was_recorded: Callable[[str], bool]) -> Recovery | None:
         """Settle a restore whose process died: it stands if its ticket was recorded, and is undone if not."""
         with self._locked():
             try:
-                journal = json.loads(self._vault.journal.read_bytes())
+                journal = json.loads(self._snapshot_store.journal.read_bytes())
             except (FileNotFoundError, ValueError):  # Its process was alive after all, or lost power before it began.
                 journal = None
             if journal and not (journal["ticket"] and was_recorded(journal["ticket"])):
                 return Recovery(self._undo(journal["present"], journal["target"]))
-            self._vault.journal.unlink(missing_ok=True)
+            self._snapshot_store.journal.unlink(missing_ok=True)
             return None
 
     def _undo(self, present_id: str, target_id: str) -> list[str]:
         kept = restore.undo(
-            self._vault, self.root, self._vault.load(present_id), self._vault.load(target_id), self._cwd
+            self._snapshot_store,
+            self.root,
+            self._snapshot_store.load(present_id),
+            self._snapshot_store.load(target_id),
+            self._cwd,
         )
-        self._vault.journal.unlink()
+        self._snapshot_store.journal.unlink()
         return kept
 
     def _check_allowed(self) -> None:
@@ -136,7 +145,7 @@ class Workspace:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            with self._vault.locked(self.settings.timeout_seconds):
+            with self._snapshot_store.locked(self.settings.timeout_seconds):
                 yield
         except subprocess.TimeoutExpired as error:
             self._too_slow = (

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from playfilo import events, mcp_tools, open_agent
-from playfilo.history.masks import MASK
-from playfilo.hosts.mcp import extension
-from playfilo.hosts.mcp.settings import ServerSettings, resolved
-from playfilo.hosts.mcp.tools import tool_name
+from playfilo.extensions.mcp import extension
+from playfilo.extensions.mcp.settings import ServerSettings, resolved
+from playfilo.extensions.mcp.tools import tool_name
+from playfilo.text import MASK
 from tests.support.director import directed
 from tests.support.fake_server import CHAT, GEMINI, Reply, call
 from tests.support.rpc import connected
@@ -161,7 +161,7 @@ async def test_streamable_http(project, home):
         async with directed(extensions=[mcp_tools]) as director:
             assert (await use(director, "mcp__sums__add", a=2, b=3)).text == "5"
             assert not director.agent._runtime.tools["mcp__sums__add"].writes
-            assert SECRET in director.agent._runtime.site.keys
+            assert SECRET in director.agent._runtime.services.keys
             (warning,) = warnings(director)
             assert "tokenless did not start. HTTP 401" in warning
             process.kill()

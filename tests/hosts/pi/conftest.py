@@ -1,8 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.pi.driving")
+pytest.register_assert_rewrite("tests.hosts.pi.driving")
 
-from tests.pi.driving import RELEASES, Pi  # noqa: E402
+from tests.hosts.pi.driving import RELEASES, Pi  # noqa: E402
 
 
 @pytest.fixture(params=RELEASES)

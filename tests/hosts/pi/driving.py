@@ -14,10 +14,10 @@ from playfilo.config import load_config
 from playfilo.formats.read import read_source
 from playfilo.history.notes import OPENING
 from playfilo.hosts.pi import extension
-from playfilo.memory.export import jsonl
-from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store, open_store
+from playfilo.transfer.export import jsonl
+from playfilo.transfer.ingest import ingest
 from tests.support import needs
 from tests.support.fake_server import Reply, call
 from tests.support.whole import problems

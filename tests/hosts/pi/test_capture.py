@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from playfilo.agent.site import Site
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
 from playfilo.history.notes import JUMP_FIELD, OPENING
 from playfilo.hosts.pi.capture import Capture
 from playfilo.hosts.pi.keys import keys_in_reach
 from playfilo.hosts.pi.messages import messages_for_pi
-from playfilo.memory.carriers import CARRIER
-from playfilo.memory.export import jsonl
-from playfilo.memory.ingest import ingest
+from playfilo.session.services import SessionServices
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store, open_store, store_for
-from tests.pi.driving import all_nodes, lines_of, said
+from playfilo.transfer.export import jsonl
+from playfilo.transfer.ingest import ingest
+from playfilo.transfer.pi_jumps import CARRIER
+from tests.hosts.pi.driving import all_nodes, lines_of, said
 from tests.support.running import agent_on, playfilo
 
 TIME = "2026-01-01T00:00:00.000Z"
@@ -51,7 +51,9 @@ def path_of(store, file):
 
 
 def capture_of(store, header, file):
-    return Capture(Site(load_config(), store, file.parent, str(file.parent), True, pytest.fail), header, str(file))
+    return Capture(
+        SessionServices(load_config(), store, file.parent, str(file.parent), True, pytest.fail), header, str(file)
+    )
 
 
 def test_a_fork_that_lost_the_target_finds_it_in_the_graph_or_else_starts_anew(tmp_path):
@@ -100,7 +102,7 @@ def test_a_failing_store_has_a_stand_in_that_knows_the_jump(tmp_path, home):
     (file := home / "playfilo.db").write_text("not a database" * 100)
     warnings = []
     with store_for(load_config()) as store:
-        capture = Capture(Site(load_config(), store, tmp_path, "", True, warnings.append), HEADER, None)
+        capture = Capture(SessionServices(load_config(), store, tmp_path, "", True, warnings.append), HEADER, None)
         for line in [entry("a", None), entry("left", "a"), carrier("left", [note("a")])]:
             capture.add(line)
             capture.commit(insist=True)
@@ -115,7 +117,7 @@ def test_a_forgotten_session_goes_on_unrecorded(tmp_path, project):
     playfilo("forget", "--session", "s", "--yes")
     warnings = []
     with open_store(load_config()) as store:
-        capture = Capture(Site(load_config(), store, tmp_path, "", True, warnings.append), HEADER, str(file))
+        capture = Capture(SessionServices(load_config(), store, tmp_path, "", True, warnings.append), HEADER, str(file))
         for line in [entry("a", None), entry("b", "a")]:
             capture.add(line)
             capture.commit(insist=True)

@@ -13,10 +13,10 @@ import pytest
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
 from playfilo.history.context import context
-from playfilo.memory.ingest import ingest
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
-from tests.pi.driving import all_nodes, calls, check_recorded, jump_to, node_saying, query, said, tobe, until
+from playfilo.transfer.ingest import ingest
+from tests.hosts.pi.driving import all_nodes, calls, check_recorded, jump_to, node_saying, query, said, tobe, until
 from tests.support.fake_server import Failure, call
 from tests.support.needs import DATA
 from tests.support.running import agent_on, configure

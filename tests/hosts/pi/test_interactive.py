@@ -9,7 +9,7 @@ import termios
 import threading
 from contextlib import contextmanager, suppress
 
-from tests.pi.driving import PATIENCE, all_nodes, check_recorded, jump_to, node_saying, query, said, until
+from tests.hosts.pi.driving import PATIENCE, all_nodes, check_recorded, jump_to, node_saying, query, said, until
 from tests.support.fake_server import call
 
 # What picking an entry in /tree does, without depending on how each release draws the tree.

@@ -2,8 +2,8 @@
 
 import json
 
-from playfilo.history.masks import MASK
-from tests.pi.driving import KEY, all_nodes, calls, check_recorded, jump_to, node_saying, query, said, tobe, until
+from playfilo.text import MASK
+from tests.hosts.pi.driving import KEY, all_nodes, calls, check_recorded, jump_to, node_saying, query, said, tobe, until
 from tests.support import needs
 from tests.support.fake_server import Failure, Hold, Reply, Tokens, call
 from tests.support.running import agent_on
@@ -165,7 +165,7 @@ async def test_an_sdk_host_that_disposes_at_once_gets_the_answer_after_three_jum
     )
     server.default = lambda request: next(steps) if request.tools else "A SUMMARY of the story."
 
-    done = pi.run([needs.node(), needs.ROOT / "tests/pi/host.mjs", pi.package, pi.file, "Hello."])
+    done = pi.run([needs.node(), needs.ROOT / "tests/hosts/pi/host.mjs", pi.package, pi.file, "Hello."])
     assert (done.stdout, done.stderr) == ("The end.\n", "")
     asked = [request for request in server.requests if request.tools]
     assert [said(request)[-1] for request in asked[1:4]] == ["note: One.", "note: Two.", "note: Three."]

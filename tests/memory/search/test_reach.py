@@ -7,10 +7,10 @@ import pytest
 from playfilo import open_history
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
-from playfilo.memory.ingest import ingest
 from playfilo.memory.search import search
 from playfilo.memory.view import shell_view
 from playfilo.store.opening import open_store
+from playfilo.transfer.ingest import ingest
 from tests.support.fake_server import Reply, call
 from tests.support.graphs import jump, pi_file, reply, sql, tobe, user
 from tests.support.running import agent_on, configure

@@ -15,13 +15,13 @@ from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from playfilo import __version__
 from playfilo.agent.dispatch import describe_failure
-from playfilo.agent.site import Site
 from playfilo.agent.tool import ToolError
+from playfilo.extensions.mcp.settings import ServerSettings
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.text import one_line
-from playfilo.hosts.mcp.settings import ServerSettings
+from playfilo.session.services import SessionServices
+from playfilo.text import one_line
+from playfilo.version import VERSION
 
 MAX_EVENT = 64 * 1024 * 1024
 
@@ -34,11 +34,11 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    def __init__(self, name: str, settings: ServerSettings, site: Site) -> None:
+    def __init__(self, name: str, settings: ServerSettings, services: SessionServices) -> None:
         self.name = name
         self.settings = settings
         self.tools: list[types.Tool] = []
-        self._site = site
+        self._services = services
         self._client: Client | None = None
         self._task: asyncio.Task[None] | None = None
         self._scope = anyio.CancelScope()
@@ -67,7 +67,7 @@ class Connection:
     async def call(self, tool: str, arguments: JsonObject, show: Callable[[str], object]) -> types.CallToolResult:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             if message and waiting:
-                show(f"{self._site.mask(message)[:1000]}\n")
+                show(f"{self._services.mask(message)[:1000]}\n")
 
         client, waiting = await self.open(), True
         scope = self._scope
@@ -92,7 +92,7 @@ class Connection:
             with self._scope:
                 async with AsyncExitStack() as stack:
                     transport = await self._http(stack) if self.settings.url else self._stdio(stack)
-                    us = types.Implementation(name="playfilo", version=__version__)
+                    us = types.Implementation(name="playfilo", version=VERSION)
                     client = await stack.enter_async_context(
                         Client(transport, client_info=us, validate_tool_results=False)
                     )
@@ -123,7 +123,7 @@ class Connection:
 
     def _stdio(self, stack: AsyncExitStack) -> Any:
         """The end of its stderr is kept for error messages, and none of it reaches the terminal."""
-        settings, environ, loop = self.settings, self._site.config.environ, asyncio.get_running_loop()
+        settings, environ, loop = self.settings, self._services.config.environ, asyncio.get_running_loop()
         ours, theirs = os.pipe()
         os.set_blocking(ours, False)
 
@@ -151,10 +151,10 @@ class Connection:
             )
         cause = error.message if isinstance(error, MCPError) else describe_failure(error)
         status = f"HTTP {self._refusal}: " if self._refusal else ""
-        return f"{status}{one_line(self._site.mask(cause), 2000).rstrip('.')}."
+        return f"{status}{one_line(self._services.mask(cause), 2000).rstrip('.')}."
 
     def _error(self, what: str, cause: str) -> ToolError:
-        last_words = "\n".join(self._site.mask(self._stderr).strip().splitlines()[-8:])[-800:]
+        last_words = "\n".join(self._services.mask(self._stderr).strip().splitlines()[-8:])[-800:]
         text = f"The MCP server {self.name} {what}. {cause}"
         return ToolError(f"{text} Its stderr ends with:\n{last_words}" if last_words else text)
 

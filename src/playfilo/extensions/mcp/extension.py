@@ -7,17 +7,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from playfilo.agent.agent import Agent
+from playfilo.api.agent import Agent
 from playfilo.errors import PlayfiloError
-from playfilo.history.text import count, one_line
-from playfilo.hosts.mcp import require_sdk
-from playfilo.hosts.mcp.settings import ServerSettings, file_servers, resolved, user_servers
-from playfilo.hosts.mcp.trust import is_allowed
+from playfilo.extensions.mcp import require_sdk
+from playfilo.extensions.mcp.settings import ServerSettings, file_servers, resolved, user_servers
+from playfilo.extensions.mcp.trust import is_allowed
 from playfilo.llm.remote import IMPORTING
+from playfilo.text import count, one_line
 from playfilo.workspace.project import work_tree_of
 
 if TYPE_CHECKING:
-    from playfilo.hosts.mcp.connection import Connection
+    from playfilo.extensions.mcp.connection import Connection
 
 MAX_TOOLS = 110
 """With our own, within the 128 that OpenAI takes."""
@@ -29,12 +29,12 @@ async def mcp_tools(agent: Agent, *, allow_project: bool = False, background: bo
     With `background` the agent opens at once and its first prompt waits for the servers. Their tools then come too
     late for `open_agent(tools=...)` to choose among them.
     """
-    site = agent._runtime.site
-    file = work_tree_of(site.cwd) / ".mcp.json"
-    users = user_servers(site.config, site.warn)
+    services = agent._runtime.services
+    file = work_tree_of(services.cwd) / ".mcp.json"
+    users = user_servers(services.config, services.warn)
     # A project cannot take over a name of the user's, not even one that is switched off.
     projects = {
-        name: each for name, each in file_servers(file, site.warn).items() if each.enabled and name not in users
+        name: each for name, each in file_servers(file, services.warn).items() if each.enabled and name not in users
     }
     users = {name: each for name, each in users.items() if each.enabled}
     if not (users or projects):
@@ -42,13 +42,13 @@ async def mcp_tools(agent: Agent, *, allow_project: bool = False, background: bo
     try:
         require_sdk()
     except PlayfiloError as error:
-        site.warn(f"No MCP server was started. {error}")
+        services.warn(f"No MCP server was started. {error}")
         return
     servers = _Servers(agent)
     agent.on("session_shutdown", servers.close)
     agent.on("before_agent_start", servers.offer_tools)
     agent.add_command("mcp", servers.report, "List the MCP servers and their tools")
-    servers.start(users, site.cwd)
+    servers.start(users, services.cwd)
     admitted = servers.spawn(servers.admit(projects, file, allow_project))
     if not background:
         await admitted
@@ -58,7 +58,7 @@ async def mcp_tools(agent: Agent, *, allow_project: bool = False, background: bo
 class _Servers:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._site = agent._runtime.site
+        self._services = agent._runtime.services
         self._states: dict[str, str] = {}
         self._starting: dict[str, asyncio.Task[Connection | None]] = {}
         self._connections: list[Connection] = []
@@ -78,11 +78,11 @@ class _Servers:
     def start(self, servers: Mapping[str, ServerSettings], folder: Path) -> None:
         for name, server in servers.items():
             try:
-                settings, secrets = resolved(server, self._site.config.environ, folder)
+                settings, secrets = resolved(server, self._services.config.environ, folder)
             except PlayfiloError as error:
                 self._fail(name, f"The MCP server {name} was not started. {error}")
             else:
-                self._site.keys.update(secrets)
+                self._services.keys.update(secrets)
                 self._states[name], self._starting[name] = "starting", self.spawn(self._connect(name, settings))
 
     async def offer_tools(self, _: object = None) -> None:
@@ -111,9 +111,9 @@ class _Servers:
         except ImportError as error:
             self._fail(name, f"The MCP server {name} was not started. Install the extra `mcp` again: {error}")
             return None
-        from playfilo.hosts.mcp.connection import Connection
+        from playfilo.extensions.mcp.connection import Connection
 
-        self._connections.append(connection := Connection(name, settings, self._site))
+        self._connections.append(connection := Connection(name, settings, self._services))
         try:
             await connection.open()
         except PlayfiloError as error:
@@ -123,13 +123,13 @@ class _Servers:
         return connection
 
     def _offer(self, connection: "Connection") -> None:
-        from playfilo.hosts.mcp.tools import as_tool
+        from playfilo.extensions.mcp.tools import as_tool
 
         name, patterns, names = connection.name, connection.settings.tools, []
         wanted = [tool for tool in connection.tools if any(fnmatchcase(tool.name, pattern) for pattern in patterns)]
         if (excess := self._offered + len(wanted) - MAX_TOOLS) > 0:
             del wanted[-excess:]
-            self._site.warn(
+            self._services.warn(
                 f"Left out {count(excess, 'tool')} of the MCP server {name}, past the limit of {MAX_TOOLS} for all "
                 'servers. Choose with its setting tools, as in ["get_*", "search"].'
             )
@@ -138,15 +138,15 @@ class _Servers:
                 self._agent.add_tool(as_tool(connection, listed))
                 names.append(one_line(listed.name, 80))
             except PlayfiloError as error:
-                self._site.warn(f"Left out the tool {one_line(listed.name, 80)} of the MCP server {name}: {error}.")
+                self._services.warn(f"Left out the tool {one_line(listed.name, 80)} of the MCP server {name}: {error}.")
         self._offered += len(names)
         self._states[name] = ", ".join(names) or "no tools"
 
     def _fail(self, name: str, problem: str) -> None:
         self._states[name] = problem
-        self._site.warn(problem)
+        self._services.warn(problem)
 
 
 def _import_sdk() -> None:
     with IMPORTING:
-        import_module("playfilo.hosts.mcp.tools")
+        import_module("playfilo.extensions.mcp.tools")

@@ -12,7 +12,7 @@ from playfilo.config import Config, convert
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import as_object
 from playfilo.history.jsontext import JsonObject, loads
-from playfilo.history.text import one_line
+from playfilo.text import one_line
 
 MAX_FILE = 1024 * 1024
 

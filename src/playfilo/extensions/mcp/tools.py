@@ -9,12 +9,12 @@ from jsonschema import Draft202012Validator, SchemaError, validators
 from mcp import types
 
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.extensions.mcp.connection import Connection
 from playfilo.history.entries import as_object
 from playfilo.history.images import acceptable
-from playfilo.history.jsontext import JsonObject, dumps, well_formed
+from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import Image, Text
-from playfilo.history.text import clip_middle, count, one_line
-from playfilo.hosts.mcp.connection import Connection
+from playfilo.text import clip_middle, count, one_line, well_formed
 from playfilo.tools.output import Output
 
 MAX_DESCRIPTION = 4000

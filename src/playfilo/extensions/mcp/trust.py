@@ -7,33 +7,35 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
-from playfilo.agent.agent import Agent
-from playfilo.config import private_folder, private_opener
+from playfilo.api.agent import Agent
+from playfilo.extensions.mcp.settings import ServerSettings
+from playfilo.fs import private_folder, private_opener
 from playfilo.history.jsontext import dumps
-from playfilo.hosts.mcp.settings import ServerSettings
 
 NOT_NOW, ALLOW, DENY = CHOICES = ("Not now", "Allow", "Deny")
 
 
 async def is_allowed(agent: Agent, file: Path, servers: Mapping[str, ServerSettings]) -> bool:
     """An answer holds for this project and exactly these servers."""
-    site = agent._runtime.site
-    subject = dumps([site.project, {name: asdict(server) for name, server in servers.items()}])
-    memo = site.config.home / "mcp-answers" / sha256(subject.encode()).hexdigest()
+    services = agent._runtime.services
+    subject = dumps([services.project, {name: asdict(server) for name, server in servers.items()}])
+    memo = services.config.home / "mcp-answers" / sha256(subject.encode()).hexdigest()
     with suppress(OSError, ValueError):
         if (earlier := memo.read_text()) in (ALLOW, DENY):
             return earlier == ALLOW
     listing = "".join(f"\n  {_describe(name, server)}" for name, server in servers.items())
     answer = await agent.ask(f"{file} wants to use these MCP servers, with all your rights:{listing}\nAllow?", CHOICES)
     if answer is None:
-        site.warn(f"The MCP servers in {file} were not started. Allow them when asked, or pass --allow-project-mcp.")
-    elif answer in (ALLOW, DENY) and site.persistent:
+        services.warn(
+            f"The MCP servers in {file} were not started. Allow them when asked, or pass --allow-project-mcp."
+        )
+    elif answer in (ALLOW, DENY) and services.persistent:
         try:
             private_folder(memo.parent)
             with open(memo, "w", opener=private_opener) as stream:
                 stream.write(answer)
         except OSError as error:
-            site.warn(f"Your answer could not be saved, so you will be asked again: {error}")
+            services.warn(f"Your answer could not be saved, so you will be asked again: {error}")
     return answer == ALLOW
 
 

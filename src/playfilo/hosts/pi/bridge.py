@@ -5,15 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from playfilo.agent.draft import load_path
-from playfilo.agent.files import Files
 from playfilo.agent.runtime import Limits
-from playfilo.agent.site import Site
 from playfilo.agent.tool import Jump, ToolContext, ToolError
 from playfilo.config import load_config
 from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject, dumps
-from playfilo.history.masks import MASK
 from playfilo.history.messages import AssistantMessage
 from playfilo.history.nodes import short
 from playfilo.hosts.pi import extension
@@ -24,10 +20,14 @@ from playfilo.hosts.pi.link import Link
 from playfilo.hosts.pi.messages import messages_for_pi
 from playfilo.hosts.pi.travel import make_jump, take_over
 from playfilo.memory.view import View, is_confined
+from playfilo.session.services import SessionServices
+from playfilo.session.update import load_path
 from playfilo.store import graph, sessions
 from playfilo.store.actions import BOOT, REWIND, SESSION_SWITCH
 from playfilo.store.base import StoreError
 from playfilo.store.opening import memory_store, store_for
+from playfilo.text import MASK
+from playfilo.travel.files import Files
 from playfilo.workspace.project import project_of
 
 _PI_READING_TOOLS = ("read", "grep", "find", "ls")
@@ -39,10 +39,12 @@ class Bridge:
         config, folder = load_config(), Path(cwd).resolve()
         store = store_for(config) if file else memory_store()
         store.secrets.update(keys_in_reach(config))
-        self._site = Site(config, store, folder, project_of(folder), bool(file), link.warn, store.secrets)
-        self.capture = Capture(self._site, header, file)
+        self._services = SessionServices(
+            config, store, folder, project_of(folder), bool(file), link.warn, store.secrets
+        )
+        self.capture = Capture(self._services, header, file)
         self._link = link
-        self._files = Files(self._site)
+        self._files = Files(self._services)
         self._tools = {tool.name: tool for tool in extension.memory_tools(self._view)}
         self._limits = config.section("limits", Limits)
         self._confined = is_confined(config)
@@ -61,7 +63,7 @@ class Bridge:
         return result
 
     async def close(self) -> None:
-        with self._site.store:
+        with self._services.store:
             self.capture.close()
             await self.on_turn_end()
             await self._files.close()
@@ -74,7 +76,9 @@ class Bridge:
         if previous_file:
             left = None
             with suppress(StoreError):
-                left = next((s.head for s in sessions.recent(self._site.store, None) if s.file == previous_file), None)
+                left = next(
+                    (s.head for s in sessions.recent(self._services.store, None) if s.file == previous_file), None
+                )
             self.capture.log(SESSION_SWITCH, left, trigger="human", session=info.file)
         elif info.title is not None and not reloaded:
             self.capture.log(BOOT, None)
@@ -88,7 +92,7 @@ class Bridge:
     async def on_prompt(self) -> None:
         await self.on_turn_end()  # Pi may have cut the last one short.
         self._jumps = 0
-        self._site.keys.update(keys_in_reach(self._site.config))  # The user may have logged in since.
+        self._services.keys.update(keys_in_reach(self._services.config))  # The user may have logged in since.
         if self.capture.dormant:
             take_over(self._link, self.capture)
 
@@ -116,10 +120,12 @@ class Bridge:
 
     async def on_tool(self, name: str, arguments: JsonObject) -> JsonObject:
         """Pi has checked the arguments against the tool's schema."""
-        site = self._site
+        services = self._services
         if name == "tobe":
             self.capture.require_store()
-        returned = await self._tools[name].run(arguments, ToolContext(site.cwd, site.cwd, site.config.environ))
+        returned = await self._tools[name].run(
+            arguments, ToolContext(services.cwd, services.cwd, services.config.environ)
+        )
         if isinstance(returned, str):
             return {"text": returned}
         assert returned._jump
@@ -134,7 +140,7 @@ class Bridge:
         await self.on_turn_end()
         self._jumps += 1
         await make_jump(
-            self._link, self.capture, self._files, Jump(**jump), summariser(self._link, self._site.config, model)
+            self._link, self.capture, self._files, Jump(**jump), summariser(self._link, self._services.config, model)
         )
 
     async def on_history(self, entry_id: str) -> list[JsonObject]:
@@ -144,7 +150,7 @@ class Bridge:
         self, carrier: str, model: JsonObject, reason: str = "manual", instructions: str = ""
     ) -> JsonObject | None:
         """`None` if Pi asks only because it counts the branch that was left."""
-        path, writer = self.capture.loaded().path, summariser(self._link, self._site.config, model)
+        path, writer = self.capture.loaded().path, summariser(self._link, self._services.config, model)
         if reason == "threshold" and not is_nearly_full(path, writer):
             return None
         folded = await fold_past(path, self._node_id(carrier), writer, instructions, overflow=reason == "overflow")
@@ -152,7 +158,7 @@ class Bridge:
 
     async def _admit(self, jump: Jump) -> None:
         """Raises now for what would otherwise stop the jump only after its result is written."""
-        reply = next(graph.ancestors(self._site.store, self.capture.stored_head, kind="assistant"))
+        reply = next(graph.ancestors(self._services.store, self.capture.stored_head, kind="assistant"))
         if reply.id == self._jumping_from:
             raise ToolError("Only one jump per reply: the first is made, and this one is not.")
         if self._jumps >= self._limits.jumps:
@@ -163,8 +169,8 @@ class Bridge:
         self._jumping_from = reply.id
 
     def _view(self) -> View:
-        site, capture = self._site, self.capture
-        return View(site.store, site.project, capture.session.info.id, capture.stored_head, self._confined)
+        services, capture = self._services, self.capture
+        return View(services.store, services.project, capture.session.info.id, capture.stored_head, self._confined)
 
     def _node_id(self, entry_id: str) -> str:
         if node_id := self.capture.node_id(entry_id):
@@ -176,5 +182,5 @@ class Bridge:
 
     def _has_mask(self, path: str) -> bool:
         with suppress(OSError, ValueError):
-            return MASK.encode() in (self._site.cwd / path).read_bytes()
+            return MASK.encode() in (self._services.cwd / path).read_bytes()
         return False

@@ -5,13 +5,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playfilo.agent.session import Session
-from playfilo.agent.site import Site, now
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
-from playfilo.history.jsontext import JsonObject, dumps
-from playfilo.history.masks import map_strings
-from playfilo.memory.ingest import SessionReader, open_reader
+from playfilo.history.jsontext import JsonObject, dumps, map_strings
+from playfilo.session.services import SessionServices, now
+from playfilo.session.session import Session
 from playfilo.store import sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, StoreError
@@ -20,6 +18,7 @@ from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.index import catch_up
 from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.transfer.ingest import SessionReader, open_reader
 
 _PAUSE = 10
 """Seconds between attempts on a failing store, each of which may wait for its lock."""
@@ -28,11 +27,11 @@ _PAUSE = 10
 class Capture:
     """While the store fails, one in memory stands in for it, so that a jump that was made still holds."""
 
-    def __init__(self, site: Site, header: JsonObject, file: str | None) -> None:
-        self.site = site
+    def __init__(self, services: SessionServices, header: JsonObject, file: str | None) -> None:
+        self.services = services
         self.lines: dict[str, JsonObject] = {}
         """By id, in the file's order."""
-        self.session = Session(site, SessionInfo(header["id"], site.project), None, ExitStack())
+        self.session = Session(services, SessionInfo(header["id"], services.project), None, ExitStack())
         """For the code that we share with our own agent. Only Pi may add to it."""
         self.stored_head: str | None = None
         self._source = Source(Path(file or ""), OURS if "playfilo" in header else "pi", header, iter(()))
@@ -46,7 +45,7 @@ class Capture:
     @property
     def readable(self) -> Store:
         """A store that has the whole session."""
-        return self._stand_in or self.site.store
+        return self._stand_in or self.services.store
 
     @property
     def dormant(self) -> bool:
@@ -54,7 +53,7 @@ class Capture:
 
     def add(self, line: JsonObject) -> None:
         if line["id"] not in self.lines:
-            self.lines[line["id"]] = line = map_strings(line, self.site.mask) if self.site.keys else line
+            self.lines[line["id"]] = line = map_strings(line, self.services.mask) if self.services.keys else line
             self._unread.append(line)
 
     def commit(self, *, insist: bool = False) -> None:
@@ -74,7 +73,7 @@ class Capture:
 
     def loaded(self) -> Session:
         """The session, with the path to its head."""
-        self.session.load(replace(self.site, store=self.readable))
+        self.session.load(replace(self.services, store=self.readable))
         return self.session
 
     def node_id(self, entry_id: str | None) -> str | None:
@@ -95,7 +94,7 @@ class Capture:
             self._commit()
 
     def _commit(self) -> None:
-        store, reader, lines = self.site.store, self._reader, self._unread
+        store, reader, lines = self.services.store, self._reader, self._unread
         if reader is None or self._failure:
             catch_up(store)
             reader, lines = open_reader(store, self._source, live=True), list(self.lines.values())
@@ -113,7 +112,7 @@ class Capture:
             later = (
                 "the store will catch up when it works again" if isinstance(error, StoreError) else "is not recorded"
             )
-            self.site.warn(f"{error} Pi goes on, and {later}.")
+            self.services.warn(f"{error} Pi goes on, and {later}.")
             self._stand_in = memory_store()
             self._reader, self._unread = open_reader(self._stand_in, self._source), list(self.lines.values())
         self._failure, self._next_attempt = error, time.monotonic() + _PAUSE

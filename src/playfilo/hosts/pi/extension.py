@@ -10,12 +10,13 @@ from typing import NoReturn
 from playfilo.agent.system_prompt import MEMORY, SEED, TRAVEL
 from playfilo.agent.tool import Tool
 from playfilo.errors import PlayfiloError
+from playfilo.fs import replacing
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.jsontext import JsonObject
-from playfilo.memory.carriers import CARRIER
 from playfilo.memory.view import View
 from playfilo.tools.memory import reading_tools, tobe_tool
 from playfilo.tools.search import search_tool
+from playfilo.transfer.pi_jumps import CARRIER
 
 _TEMPLATE = Path(__file__).with_name("extension.js")
 _SETUP = "const SETUP = {};"
@@ -46,9 +47,9 @@ def install(file: Path) -> bool:
     if _installed(file, "Move it away, and run this again.") == text:
         return False
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(".playfilo.partial")  # A Pi that starts now must not load half a file.
-    partial.write_bytes(text)
-    partial.replace(file.resolve())
+    # A Pi that starts now must not load half a file.
+    with replacing(file.resolve(), file.resolve().with_name(".playfilo.partial"), mode=0o666) as stream:
+        stream.write(text)
     return True
 
 

@@ -4,8 +4,6 @@ from dataclasses import replace
 from functools import reduce
 
 from playfilo.agent.compaction import fold
-from playfilo.agent.draft import Draft
-from playfilo.agent.files import Files
 from playfilo.agent.jump import arrive
 from playfilo.agent.summary import Summariser
 from playfilo.agent.tool import Jump
@@ -19,26 +17,28 @@ from playfilo.history.tokens import context_tokens
 from playfilo.hosts.pi.capture import Capture
 from playfilo.hosts.pi.folding import is_nearly_full
 from playfilo.hosts.pi.link import Link
-from playfilo.memory.carriers import carrier_data
+from playfilo.session.update import SessionUpdate
+from playfilo.transfer.pi_jumps import carrier_data
+from playfilo.travel.files import Files
 
 
 async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, model: Summariser) -> None:
     """The head is the last result of the batch that asked for it."""
     capture.require_store()
     session = capture.loaded()
-    left, draft = session.path[-1], session.draft()
+    left, update = session.path[-1], session.begin_update()
     move = await files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
-    arrive(draft, capture.site.store, jump, move, head=left.id, left=left.id)
-    draft.settle(left.settings)
-    if is_nearly_full(draft.path, model):  # Pi sees only its own, short branch, and would not compact in time.
+    arrive(update, capture.services.store, jump, move, head=left.id, left=left.id)
+    update.settle(left.settings)
+    if is_nearly_full(update.path, model):  # Pi sees only its own, short branch, and would not compact in time.
         try:
-            (await fold(context(draft.path), model, context_tokens(draft.path, model.overhead))).append_to(draft)
+            (await fold(context(update.path), model, context_tokens(update.path, model.overhead))).append_to(update)
         except PlayfiloError as error:
             link.warn(f"The target of this jump nearly fills the window, and could not be compacted. {error}")
     # `Files` knows a jump by the node before its last result, since our own loop writes that result with the note.
     session.info = replace(session.info, head=left.parent_id)
     try:
-        await files.carry_out(session, move, lambda: _append(link, capture, draft))
+        await files.carry_out(session, move, lambda: _append(link, capture, update))
     finally:
         capture.commit()
 
@@ -47,15 +47,15 @@ def take_over(link: Link, capture: Capture) -> None:
     """Go on with a session of the first Playfilo's from its last recorded node: there, the graph is right."""
     branch = _branch(capture)
     recorded = max((index for index, line in enumerate(branch) if capture.node_id(line["id"])), default=-1)
-    draft = capture.loaded().draft()
-    draft.go_to(capture.node_id(branch[recorded]["id"]) if recorded >= 0 else None)
-    draft.append("custom", customType=HEAD_MARKER)
+    update = capture.loaded().begin_update()
+    update.go_to(capture.node_id(branch[recorded]["id"]) if recorded >= 0 else None)
+    update.append("custom", customType=HEAD_MARKER)
     # What follows at once are results that a jump left behind. From a prompt on, it was said without the patch.
     later = [line for line in branch[recorded + 1 :] if line["type"] == "message"]
     for line in later[next((index for index, line in enumerate(later) if role_of(line) == "user"), len(later)) :]:
-        draft.append("message", message=line["message"])
-    draft.settle(reduce(Settings.after, branch, draft.path[-1].settings))
-    _append(link, capture, draft)
+        update.append("message", message=line["message"])
+    update.settle(reduce(Settings.after, branch, update.path[-1].settings))
+    _append(link, capture, update)
 
 
 def _branch(capture: Capture) -> list[JsonObject]:
@@ -67,8 +67,8 @@ def _branch(capture: Capture) -> list[JsonObject]:
     return branch[::-1]
 
 
-def _append(link: Link, capture: Capture, draft: Draft) -> None:
-    link.ask("append", session=capture.session.info.id, data=carrier_data(draft.records))
+def _append(link: Link, capture: Capture, update: SessionUpdate) -> None:
+    link.ask("append", session=capture.session.info.id, data=carrier_data(update.records))
     for line in link.take_entries():
         capture.add(line)
     capture.commit()

@@ -5,13 +5,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from playfilo.agent.dispatch import Blocked
-from playfilo.config import private_opener, user_path
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.fs import private_opener, user_path
 from playfilo.history.context import context, pi_context
-from playfilo.history.jsontext import JsonObject, dumps, well_formed
+from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, UserMessage
 from playfilo.history.nodes import Node
-from playfilo.history.text import one_line
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.request import Encoded, Request
 from playfilo.hosts.rpc.stream import present
@@ -19,6 +18,7 @@ from playfilo.memory.describe import speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import Record
+from playfilo.text import one_line, well_formed
 
 
 def get_messages(host: Host, request: Request) -> JsonObject:
@@ -70,11 +70,11 @@ def set_session_name(host: Host, request: Request) -> None:
 
 
 def export_html(host: Host, request: Request) -> JsonObject:
-    site, info = host.runtime.site, host.runtime.session.info
+    services, info = host.runtime.services, host.runtime.session.info
     if not info.head:
         raise PlayfiloError("There is nothing to export yet.")
-    page = host.make_page(_store(host), info, site.config)
-    file = site.cwd / user_path(request.text("outputPath", f"playfilo-{info.head[:8]}.html"))
+    page = host.make_page(_store(host), info, services.config)
+    file = services.cwd / user_path(request.text("outputPath", f"playfilo-{info.head[:8]}.html"))
     with open(file, "w", encoding="utf-8", opener=private_opener) as stream:
         stream.write(well_formed(page))
     return {"path": str(file)}
@@ -142,7 +142,7 @@ def _require_no_shell(host: Host) -> None:
 
 def _store(host: Host) -> Store:
     host.runtime.session.require_store()
-    return host.runtime.site.store
+    return host.runtime.services.store
 
 
 def _records(host: Host) -> list[Record]:
@@ -156,7 +156,7 @@ def _node_id(host: Host, entry_id: str) -> str:
 
 
 def _leaf_id(host: Host) -> str | None:
-    return host.runtime.session.draft().head_entry_id
+    return host.runtime.session.begin_update().head_entry_id
 
 
 def _prompt_text(node: Node) -> str | None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from playfilo.agent.agent import Agent
 from playfilo.agent.runtime import Runtime
+from playfilo.api.agent import Agent
 from playfilo.config import Config
 from playfilo.hosts.rpc.dialogs import Dialogs
 from playfilo.hosts.rpc.lines import Writer
@@ -39,4 +39,4 @@ class Host:
 
     @cached_property
     def usable_models(self) -> list[ModelInfo]:
-        return [model.info for model in list_models(self.runtime.site.config) if model.usable]
+        return [model.info for model in list_models(self.runtime.services.config) if model.usable]

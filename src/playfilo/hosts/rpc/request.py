@@ -9,9 +9,9 @@ from playfilo.history.entries import as_object, as_text
 from playfilo.history.images import acceptable
 from playfilo.history.jsontext import JsonObject, dumps, loads
 from playfilo.history.messages import Image
-from playfilo.history.text import one_line
 from playfilo.hosts.rpc.lines import MAX_LINE, Writer
 from playfilo.hosts.rpc.stream import present
+from playfilo.text import one_line
 
 _KINDS = {str: "a string", bool: "true or false", list: "an array"}
 

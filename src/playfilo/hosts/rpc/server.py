@@ -6,8 +6,8 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from playfilo.agent import events
-from playfilo.agent.agent import Agent
 from playfilo.agent.dispatch import describe_failure, settled
+from playfilo.api.agent import Agent
 from playfilo.errors import UsageError
 from playfilo.history.messages import AssistantMessage, Image
 from playfilo.hosts.rpc import history, running, settings

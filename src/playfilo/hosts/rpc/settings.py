@@ -56,7 +56,7 @@ def get_session_stats(host: Host, request: Request) -> JsonObject:
 
 def get_commands(host: Host, request: Request) -> JsonObject:
     def listed(name: str, description: str, source: str, path: Path | None) -> JsonObject:
-        scope = "project" if path and path.is_relative_to(host.runtime.site.cwd) else "user"
+        scope = "project" if path and path.is_relative_to(host.runtime.services.cwd) else "user"
         origin = {"path": str(path or ""), "source": "local", "scope": scope, "origin": "top-level"}
         return {"name": name, "description": description, "source": source, "sourceInfo": origin}
 

@@ -5,14 +5,14 @@ import time
 from dataclasses import replace
 
 from playfilo.agent import events
-from playfilo.agent.agent import Agent
-from playfilo.agent.site import now
+from playfilo.api.agent import Agent
 from playfilo.history.entries import as_list, as_object, message_json, part_json, pi_message, usage_json
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Text, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.lines import Writer
 from playfilo.llm.model import Delta
+from playfilo.session.services import now
 
 OUTPUT_TAIL = 50_000
 

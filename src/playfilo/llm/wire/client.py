@@ -27,13 +27,13 @@ from playfilo.history.messages import (
     Usage,
     UserMessage,
 )
-from playfilo.history.text import one_line, printable
 from playfilo.llm import catalog
 from playfilo.llm.model import Delta, ModelError, Request
 from playfilo.llm.providers import Target
 from playfilo.llm.wire.deltas import Deltas
 from playfilo.llm.wire.failures import explain
 from playfilo.llm.wire.http import closing_responses, http_client
+from playfilo.text import one_line, printable
 
 ReplyPart = Text | Thinking | ToolCall
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic_ai import exceptions as raised
 
-from playfilo.history.masks import mask_keys
-from playfilo.history.text import one_line, printable
 from playfilo.llm.model import ModelError
 from playfilo.llm.providers import Target
+from playfilo.redaction.masks import mask_keys
+from playfilo.text import one_line, printable
 
 Kind = Literal["transient", "overflow", "fatal"]
 

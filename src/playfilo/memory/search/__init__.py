@@ -6,7 +6,6 @@ from typing import Literal
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import iso_time
 from playfilo.history.nodes import Node, short
-from playfilo.history.text import one_line
 from playfilo.memory.describe import archive, speaker
 from playfilo.memory.search.query import parse
 from playfilo.memory.search.ranking import rank
@@ -14,6 +13,7 @@ from playfilo.memory.search.snippets import snippet
 from playfilo.memory.view import OUT_OF_REACH, View, nearest_target
 from playfilo.store import sessions
 from playfilo.store.fulltext.matching import Filter
+from playfilo.text import one_line
 
 Scope = Literal["session", "project", "all"]
 

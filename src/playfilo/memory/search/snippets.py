@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left
 
-from playfilo.history.jsontext import well_formed
 from playfilo.memory.search.query import Query
 from playfilo.store.fulltext.words import all_terms, plain, tokens
+from playfilo.text import well_formed
 
 LENGTH = 240
 

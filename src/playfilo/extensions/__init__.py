@@ -1,0 +1,1 @@
+"""Code that a user plugs in: Python extensions, slash commands and MCP servers."""

@@ -1,0 +1,1 @@
+"""One head: appending to it, with its file kept level, through any failure of the store."""

@@ -1,0 +1,1 @@
+"""Moving a head with its files."""
