@@ -1,6 +1,7 @@
 """Things that a laptop may lack and CI must have."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,7 @@ def pi_package(version):
     folder = ROOT / ".tools" / f"pi-{version}" / "node_modules" / scope / "pi-coding-agent"
     need(folder.is_dir(), f"Pi {version}: run .ci/install-pi")
     return folder
+
+
+def bubblewrap():
+    return Path(need(shutil.which("bwrap"), "bubblewrap on PATH"))
