@@ -13,6 +13,7 @@ from playfilo.store.opening import open_store
 from playfilo.transfer.importing import find_files, import_files
 from tests.support.fake_server import PROTOCOLS
 from tests.support.needs import public_data
+from tests.support.processes import start
 from tests.support.running import COMMAND, agent_on, playfilo
 from tests.support.transcripts import claude_session, codex_session, pi_session, write
 
@@ -56,7 +57,7 @@ def test_ctrl_c_keeps_what_is_done_and_the_next_run_does_the_rest(project):
     # The import cannot end before the signal: its warnings are more than the pipe holds.
     for number in range(60):
         write(project / f"{number:02}{'x' * 200}.jsonl", [*pi_session(f"s{number}"), *["damaged"] * 20])
-    with subprocess.Popen([*COMMAND, "import", "."], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+    with start([*COMMAND, "import", "."], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
         next(line for line in running.stderr if b"02xxx" in line)
         running.send_signal(signal.SIGINT)
         assert b"Run the same command again" in running.communicate()[1]

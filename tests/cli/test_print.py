@@ -10,6 +10,7 @@ from contextlib import suppress
 import pytest
 
 from playfilo import __version__
+from tests.support import processes
 from tests.support.fake_server import Failure, Hold, Reply, call
 from tests.support.graphs import jump, original_home, pi_file, said, sql, user
 from tests.support.running import COMMAND, agent_on, configure, playfilo
@@ -17,7 +18,7 @@ from tests.support.running import COMMAND, agent_on, configure, playfilo
 
 def start(server, *arguments, **streams):
     command = [*COMMAND, "-p", *arguments, *server.args()]
-    return subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | streams)
+    return processes.start(command, **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | streams)
 
 
 def wait_for(condition):

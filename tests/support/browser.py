@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 from tests.support.needs import need
-from tests.support.running import COMMAND
+from tests.support.processes import COMMAND, start
 
 # Without these, Chromium calls its maker's hosts by itself.
 _FLAGS = [
@@ -34,7 +34,7 @@ def chromium():
 def serving(*arguments, cwd=None, env=None):
     """Gives the printed address. The server must stop on Ctrl+C, and never have printed a traceback."""
     command = [*COMMAND, "web", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=cwd, env=env) as web:
+    with start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=cwd, env=env) as web:
         try:
             address = web.stdout.readline().strip()
             assert address, web.stderr.read()

@@ -2,24 +2,21 @@
 
 import os
 import subprocess
-import sys
 
 from playfilo import open_agent
 from tests.support.fake_server import CHAT
-
-COMMAND = [sys.executable, "-m", "playfilo"]
+from tests.support.processes import COMMAND, start
 
 
 def playfilo(*arguments, stdin="", env=None, code=0, cwd=None):
     """A real process, in the scratch environment. It must exit with `code`, and never with a traceback."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        input=stdin,
-        env={**os.environ, **(env or {})},
-        cwd=cwd,
-        capture_output=True,
-        text=True,
-    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with start([*COMMAND, *arguments], env={**os.environ, **(env or {})}, cwd=cwd, text=True, **pipes) as process:
+        try:
+            output = process.communicate(stdin)
+        finally:
+            process.kill()
+    done = subprocess.CompletedProcess(process.args, process.returncode, *output)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == code, done.stderr
     return done

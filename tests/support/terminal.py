@@ -4,13 +4,13 @@ import fcntl
 import os
 import select
 import struct
-import subprocess
 import termios
 import time
 
 import pyte
 
 from tests.support.fake_server.steps import PATIENCE
+from tests.support.processes import start
 
 ENTER, ESC, TAB, UP, DOWN, HOME = "\r", "\x1b", "\t", "\x1b[A", "\x1b[B", "\x1b[H"
 ALT_ENTER, ALT_UP, SHIFT_TAB = "\x1b\r", "\x1b[1;3A", "\x1b[Z"
@@ -47,14 +47,13 @@ class Terminal:
         os.set_blocking(self._master, False)
         self.resize(columns, rows)
         self._modes = termios.tcgetattr(self._slave)
-        self.process = subprocess.Popen(
-            [str(word) for word in command],
+        self.process = start(
+            command,
             stdin=self._slave,
             stdout=self._slave,
             stderr=self._slave,
             env={**os.environ, "TERM": "xterm-256color", **(env or {})},
-            start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+            terminal=True,
         )
 
     @property
