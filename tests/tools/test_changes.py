@@ -67,6 +67,7 @@ async def test_mode_and_symlink_are_kept_and_the_time_moves_on(project, change):
         (b"old", 0o444, "old", "new", "read-only"),
         (b"old", 0o644, "old", f"KEY={MASK}", "hidden from you"),
         (b"caf\xe9 1", 0o644, "caf\ufffd 1", "caf\ufffd 2", "would be lost"),
+        (b"caf\xe9\n1", 0o644, "caf\ufffd\n1", "caf\ufffd\né", "not UTF-8, and .é. would put a second encoding"),
     ],
 )
 async def test_refusals_change_nothing(project, change, data, mode, old, new, message):

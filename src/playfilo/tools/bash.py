@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from playfilo.agent.tool import Tool, ToolContext, ToolResult
+from playfilo.agent.tool import Tool, ToolContext, ToolResult, environment_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.text import well_formed
 from playfilo.tools.files import MAX_BYTES, MAX_LINES
@@ -30,7 +30,7 @@ async def run_shell(command: str, context: ToolContext, timeout: float | None = 
     """A timeout or a cancellation ends every process of the command before this returns."""
     output = Output(context)
     try:
-        code = await run_command(well_formed(command), context.cwd, context.environ, timeout, output.add)
+        code = await run_command(well_formed(command), environment_of(context), timeout, output.add)
     finally:
         output.add(b"", final=True)
     return ShellOutcome(output.tail(), code, output.truncated, output.path, output.notice() if output.truncated else "")

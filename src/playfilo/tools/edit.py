@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
-from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.agent.tool import ToolContext, ToolError
 from playfilo.history.jsontext import JsonObject
 from playfilo.redaction.masks import mask_keys
 from playfilo.text import clip_middle, count, well_formed
-from playfilo.tools.files import BOM, PATH_PARAMETER, locate
+from playfilo.tools.files import BOM, PATH_PARAMETER
 from playfilo.tools.matching import Finder, Place
-from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
+from playfilo.tools.saving import Change, changing_tool, diff_for_user, in_style_of, load, newline_of
 
 MAX_EDITS = 200
 
@@ -66,8 +67,8 @@ def _apply(text: str, placed: list[tuple[Place, _Edit]]) -> str:
     return "".join(pieces) + text[done:]
 
 
-def _edit(name: str, edits: list[_Edit], context: ToolContext) -> ToolResult:
-    path = locate(name, context.cwd, context.environ)
+def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
+    name, edits = arguments["path"], _edits_in(arguments)
     before = load(path)
     bom = BOM if before.startswith(BOM) else ""
     text = before.removeprefix(BOM)
@@ -75,21 +76,16 @@ def _edit(name: str, edits: list[_Edit], context: ToolContext) -> ToolResult:
     after = bom + _apply(text, placed)
     if after == before:
         raise ToolError(f"Nothing was changed in {name}: it already reads as newText does.")
-    save(path, before, after)
     lines = ", ".join(str(place.line) for place, _ in placed)
     report = f"Made {count(len(placed), 'edit')} in {name}, at line{'s' * (len(placed) > 1)} {lines}."
     if not all(place.exact for place, _ in placed):
         report += " The file's quotes, dashes or spaces differed a little from oldText."
     diff = diff_for_user(name, before, after, context.secrets)
     # Pi's clients look for the unified form under `patch`.
-    return ToolResult.of(report, {"diff": diff, "patch": diff, "firstChangedLine": placed[0][0].line})
+    return Change(path, before, after, report, diff, {"patch": diff, "firstChangedLine": placed[0][0].line})
 
 
-async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    return await to_the_end(lambda: _edit(arguments["path"], _edits_in(arguments), context))
-
-
-EDIT = Tool(
+EDIT = changing_tool(
     "edit",
     "Replace passages of an existing file. Copy each oldText from the file, indentation included, and make it just "
     "long enough to occur only once. Put all your changes to a file in one call: each is looked up in the file as it "
@@ -115,5 +111,5 @@ EDIT = Tool(
         },
         "required": ["path"],
     },
-    _run,
+    _plan,
 )

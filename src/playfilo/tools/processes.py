@@ -3,15 +3,15 @@
 import asyncio
 import errno
 import os
-import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from playfilo.agent.tool import ToolError
+from playfilo.sandbox.environment import Environment
 from playfilo.tools.files import MB
 
 KILL_AFTER_SECONDS = 2.0
@@ -21,13 +21,13 @@ _LINGER_SECONDS = 0.25
 
 
 async def run_command(
-    command: str, cwd: Path, environ: Mapping[str, str], timeout: float | None, receive: Callable[[bytes], None]
+    command: str, environment: Environment, timeout: float | None, receive: Callable[[bytes], None]
 ) -> int | None:
     """The exit code, or `None` after a timeout. `receive` gets stdout and stderr in the order they were written."""
     pipe = _Pipe(receive)
     try:
         with open(pipe.writing_end, "wb") as writing_end:  # noqa: PTH123 (a descriptor, not a path)
-            shell = _start(command, cwd, environ, writing_end.fileno())
+            shell = _start(command, environment, writing_end.fileno())
         # Started without awaiting, so that no abort falls between starting and guarding. The waiting thread is its own,
         # since long commands would use up the loop's few.
         waiter = ThreadPoolExecutor(1)
@@ -50,20 +50,9 @@ async def run_command(
         pipe.close()
 
 
-def _start(command: str, cwd: Path, environ: Mapping[str, str], output: int) -> subprocess.Popen[bytes]:
-    program = shutil.which("bash", path=environ.get("PATH")) or shutil.which("bash", path=os.defpath) or "/bin/sh"
+def _start(command: str, environment: Environment, output: int) -> subprocess.Popen[bytes]:
     try:
-        # A session of its own has no terminal, so a password prompt fails instead of waiting.
-        return subprocess.Popen(
-            [Path(program).name, "-c", "--", command],
-            executable=program,
-            cwd=cwd,
-            env={**environ, "PLAYFILO_AGENT": "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        return environment.start(command, output)
     except (OSError, ValueError) as error:
         too_long = isinstance(error, OSError) and error.errno == errno.E2BIG
         cause = "it is too long. Write it to a file and run that" if too_long else error

@@ -8,9 +8,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
-from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, Text
+from playfilo.sandbox.effects import Reading
 from playfilo.text import count
 from playfilo.tools.files import (
     MAX_BYTES,
@@ -48,7 +49,7 @@ def image_unless_text(file: BinaryIO) -> tuple[Image, str] | None:
 
 
 def _read(path: Path, first: int, limit: int, secrets: Collection[str]) -> ToolResult:
-    with opened(respelled(path)) as file:
+    with opened(path) as file:
         if found := image_unless_text(file):
             image, note = found
             return ToolResult((Text(f"[{note}]"), image))
@@ -95,8 +96,12 @@ def _skip_lines(file: BinaryIO, wanted: int) -> int:
     return skipped + unfinished
 
 
+def _effect(arguments: JsonObject, context: ToolContext) -> Reading:
+    return Reading(respelled(locate(arguments["path"], context.cwd, context.environ)))
+
+
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    path = locate(arguments["path"], context.cwd, context.environ)
+    path = environment_of(context).to_read(_effect(arguments, context).path)
     first, limit = int(arguments.get("offset") or 1), int(arguments.get("limit") or MAX_LINES)
     return await asyncio.to_thread(_read, path, first, min(limit, MAX_LINES), context.secrets)
 
@@ -118,4 +123,5 @@ READ = Tool(
     },
     _run,
     writes=False,
+    _effect=_effect,
 )

@@ -2,21 +2,41 @@
 
 import asyncio
 import os
+import re
 import shutil
 import uuid
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from playfilo.agent.tool import ToolError, ToolResult
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of
 from playfilo.fs import replacing
+from playfilo.history.jsontext import JsonObject
 from playfilo.redaction.masks import mask_keys
+from playfilo.sandbox.effects import Writing
 from playfilo.text import MASK, clip_middle
 from playfilo.tools.diffs import lines_of, shared_runs, unified_diff
-from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, opened
+from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, locate, opened
 
 MAX_FILE_BYTES = 20 * MB
 MAX_FILE_LINES = 500_000
+
+_BEYOND_ASCII = re.compile("[^\0-\x7f\udc80-\udcff]")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: str
+    after: str
+    report: str
+    diff: str
+    details: JsonObject = field(default_factory=dict)
+
+
+Planner = Callable[[Path, JsonObject, ToolContext], Change]
 
 
 def load(path: Path) -> str:
@@ -41,22 +61,54 @@ def in_style_of(actual: str, seen: str, wanted: str, newline: str) -> str:
     return "".join(styled)
 
 
-def save(path: Path, before: str, after: str) -> None:
+def changing_tool(name: str, description: str, parameters: JsonObject, plan: Planner) -> Tool:
+    """`plan` works out the new text and writes nothing, so the user can be shown its diff first."""
+
+    def located(arguments: JsonObject, context: ToolContext) -> Path:
+        return locate(arguments["path"], context.cwd, context.environ)
+
+    def planned(arguments: JsonObject, context: ToolContext) -> Change:
+        change = plan(environment_of(context).to_write(located(arguments, context)), arguments, context)
+        _refuse_damage(change)
+        return change
+
+    def effect(arguments: JsonObject, context: ToolContext) -> Writing:
+        return Writing(located(arguments, context), lambda: planned(arguments, context).diff)
+
+    def make(arguments: JsonObject, context: ToolContext) -> ToolResult:
+        change = planned(arguments, context)
+        try:
+            _replace(change.path, encode(change.after))
+        except OSError as error:
+            raise ToolError(f"Cannot write {change.path}: {error.strerror}. Nothing was changed.") from None
+        return ToolResult.of(change.report, {"diff": change.diff, **change.details})
+
+    async def run(arguments: JsonObject, context: ToolContext) -> ToolResult:
+        return await to_the_end(lambda: make(arguments, context))
+
+    return Tool(name, description, parameters, run, _effect=effect)
+
+
+def _refuse_damage(change: Change) -> None:
+    path, before, after = change.path, change.before, change.after
     if after.count(MASK) > before.count(MASK):
         raise ToolError(
             f"Nothing was written: {MASK} stands for a secret that is hidden from you, and is not its value. "
             "Edit around the secret, or refer to an environment variable."
         )
-    if after.count("\ufffd") > before.count("\ufffd") and STRAY_BYTE.search(before):
+    if not STRAY_BYTE.search(before):
+        return
+    if after.count("\ufffd") > before.count("\ufffd"):
         raise ToolError(
             f"Nothing was written: \ufffd stands for a byte of {path} that is not UTF-8, and that byte would be lost. "
             "Edit around it, or convert the file with `iconv` first."
         )
-    try:
-        # Renaming over a symlink would replace the link, not the file.
-        _replace(Path(os.path.realpath(path)), encode(after))
-    except OSError as error:
-        raise ToolError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
+    added = Counter(_BEYOND_ASCII.findall(after)) - Counter(_BEYOND_ASCII.findall(before))
+    if added and STRAY_BYTE.search(after):
+        raise ToolError(
+            f"Nothing was written: {path} is not UTF-8, and {next(iter(added))!r} would put a second encoding in it. "
+            "Keep to ASCII, or convert the file with `iconv` first."
+        )
 
 
 def diff_for_user(name: str, before: str, after: str, secrets: Collection[str]) -> str:

@@ -1,17 +1,18 @@
 """The `write` tool."""
 
 import os
+from pathlib import Path
 
-from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
+from playfilo.agent.tool import ToolContext, ToolError
 from playfilo.history.jsontext import JsonObject
 from playfilo.text import count, well_formed
 from playfilo.tools.diffs import lines_of
-from playfilo.tools.files import BOM, PATH_PARAMETER, as_shown, locate
-from playfilo.tools.saving import diff_for_user, in_style_of, load, newline_of, save, to_the_end
+from playfilo.tools.files import BOM, PATH_PARAMETER, as_shown
+from playfilo.tools.saving import Change, changing_tool, diff_for_user, in_style_of, load, newline_of
 
 
-def _write(name: str, content: str, context: ToolContext) -> ToolResult:
-    path = locate(name, context.cwd, context.environ)
+def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
+    name, content = arguments["path"], well_formed(arguments["content"])
     if name.endswith("/"):
         raise ToolError(f"{name} names a folder. Add the name of the file.")
     exists = os.access(path, os.F_OK)
@@ -19,11 +20,10 @@ def _write(name: str, content: str, context: ToolContext) -> ToolResult:
     if "\0" in before:  # A binary file has no style to keep.
         before = ""
     after = _styled(before, content)
-    save(path, before, after)
     report = f"{'Replaced' if exists else 'Created'} {name} ({count(len(lines_of(after)), 'line')})."
     if "\r\n" in after and "\r\n" not in content:
         report += " It keeps its CRLF line endings."
-    return ToolResult.of(report, {"diff": diff_for_user(name, before, after, context.secrets)})
+    return Change(path, before, after, report, diff_for_user(name, before, after, context.secrets))
 
 
 def _styled(before: str, content: str) -> str:
@@ -36,11 +36,7 @@ def _styled(before: str, content: str) -> str:
     return bom + in_style_of(before, seen, content, newline_of(before))
 
 
-async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    return await to_the_end(lambda: _write(arguments["path"], well_formed(arguments["content"]), context))
-
-
-WRITE = Tool(
+WRITE = changing_tool(
     "write",
     "Create a file, with any folders it needs, or replace all of an existing one. Read a file before you replace it, "
     "and use `edit` when most of it stays. An existing file keeps its permissions and line endings.",
@@ -49,5 +45,5 @@ WRITE = Tool(
         "properties": {"path": PATH_PARAMETER, "content": {"type": "string", "description": "The file's whole text."}},
         "required": ["path", "content"],
     },
-    _run,
+    _plan,
 )

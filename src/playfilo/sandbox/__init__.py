@@ -1,0 +1,1 @@
+"""Where and how a command runs, and what the model may do unasked."""
