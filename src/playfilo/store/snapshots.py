@@ -8,7 +8,9 @@ from playfilo.store import graph
 from playfilo.store.actions import INCARNATE, REWIND
 from playfilo.store.base import Store
 
-Moment = Literal["idle", "before tools", "after tools", "after jump", "after rewind"]
+Moment = Literal["idle", "before tools", "before wait", "after wait", "after tools", "after jump", "after rewind"]
+BY_TOOLS: tuple[Moment, ...] = ("before wait", "after tools")
+"""The moments that end a span in which the model's tools ran."""
 
 _PAGE = 64
 
@@ -83,5 +85,6 @@ def move_from(store: Store, head: str | None, after_action: int) -> tuple[str, s
 
 
 def _tools_ended(store: Store, session_id: str, seq: int) -> bool:
-    sql = "SELECT moment FROM pf_snapshots WHERE session = ? AND seq > ? ORDER BY seq LIMIT 1"
+    sql = """SELECT moment FROM pf_snapshots WHERE session = ? AND seq > ?
+        AND moment NOT IN ('before wait', 'after wait') ORDER BY seq LIMIT 1"""
     return bool(store.value(sql, session_id, seq) == "after tools")

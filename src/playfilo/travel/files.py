@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, TypeVar
 
 from playfilo.errors import PlayfiloError
@@ -17,8 +18,9 @@ from playfilo.session.session import Session
 from playfilo.store import snapshots
 from playfilo.store.actions import INCARNATE
 from playfilo.store.base import StoreError
-from playfilo.store.snapshots import Mark, Moment
+from playfilo.store.snapshots import BY_TOOLS, Mark, Moment
 from playfilo.text import count
+from playfilo.travel.batch import Batch
 from playfilo.travel.recorder import SnapshotRecorder
 from playfilo.workspace.diff import Change, FileDiff, changes, diffs
 from playfilo.workspace.restore import Plan
@@ -29,7 +31,7 @@ T = TypeVar("T")
 OnLoop = Callable[[Callable[[], Any]], Any]
 
 _MAX_NAMES = 30
-_BY_THE_MODEL: tuple[Moment, ...] = ("after tools", "after jump")
+_BY_THE_MODEL: tuple[Moment, ...] = (*BY_TOOLS, "after jump")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Files:
         self._services = services
         self._recorder = SnapshotRecorder(services)
         self._workspace = self._recorder.workspace
+        self._batch: Batch | None = None
 
     async def start(self) -> None:
         """The agent has opened. Settles a restore that a crash cut short."""
@@ -69,24 +72,52 @@ class Files:
         """The user's messages are at the head. The request does not wait for their snapshot."""
         if self._recorder.enabled:
             messages = [node.id for node in takewhile(lambda node: node.kind == "user", reversed(session.path))]
-            self._recorder.take(session.info.id, session.info.file, messages, "idle")
+            self._recorder.take(session, *((message, "idle") for message in messages or [None]))
 
     @asynccontextmanager
-    async def batch(self, session: Session, *, writes: bool) -> AsyncIterator[None]:
-        """Around the calls of one reply. The reply is the head before, and the last result after."""
-        if not (writes and self._recorder.enabled):
+    async def batch(self, session: Session, *, writes: bool = False) -> AsyncIterator[None]:
+        """Around the calls of one reply. The reply is the head before, and the last result after.
+
+        `writes` is for a host that cannot use `writing`: all that changes in the block is then the model's.
+        """
+        if not self._recorder.enabled:
             yield
             return
-        info = session.info
+        self._batch = batch = Batch(self._recorder, session)
         try:
-            await self._recorder.take(info.id, info.file, [info.head], "before tools")
-        except asyncio.CancelledError:  # No tool has run, so there is nothing to wait for.
-            self._recorder.take(info.id, info.file, [None], "after tools")
-            raise
+            if writes:
+                await batch.open_span()
+            yield
+        finally:
+            self._batch = None
+            await batch.end()
+
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """Around the run of one tool that may write, once nothing is left to ask."""
+        if not (batch := self._batch):
+            yield
+            return
+        await batch.open_span()
+        batch.is_writing = True
         try:
             yield
         finally:
-            await self._recorder.take(info.id, info.file, [session.info.head], "after tools")
+            batch.is_writing = False
+
+    @asynccontextmanager
+    async def waiting(self) -> AsyncIterator[None]:
+        """Around a wait for the user, whose edits meanwhile are their own. It is free until a tool has written."""
+        if batch := self._batch:
+            await batch.close_span()
+        try:
+            yield
+        finally:
+            if batch and batch.is_writing:  # The tool itself has asked.
+                await batch.open_span()
+
+    async def will_write(self, path: Path) -> None:
+        """Inside `writing`: the tool is about to change this file."""
 
     async def settled(self) -> None:
         """Wait for the snapshots under way, so that an edit made after this counts as later."""
@@ -165,7 +196,7 @@ class Files:
         if not self._recorder.enabled:
             reason = "snapshots.enabled" if self._services.persistent else "--no-session"
             raise SnapshotError(f"Snapshots of the files are off ({reason}).")
-        present = await self._recorder.take(session.info.id, session.info.file, [None], "idle")
+        present = await self._recorder.take(session, (None, "idle"))
         if isinstance(present, SnapshotError):
             raise present
         return present

@@ -8,12 +8,16 @@ from pathlib import Path
 
 from playfilo.redaction.masks import MIN_KEY_LENGTH
 from playfilo.session.services import SessionServices
+from playfilo.session.session import Session
 from playfilo.store import snapshots
 from playfilo.store.base import StoreError
-from playfilo.store.snapshots import Mark, Moment
+from playfilo.store.snapshots import BY_TOOLS, Mark, Moment
 from playfilo.workspace.project import work_tree_of
 from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError
 from playfilo.workspace.workspace import Workspace
+
+Label = tuple[str | None, Moment]
+"""The node that gets a snapshot, if any, and when it was taken."""
 
 _BESIDE_A_STORE = ("", "-wal", "-shm", "-journal", "-backups")
 
@@ -27,11 +31,9 @@ class SnapshotRecorder:
         self._outbox: list[Mark] = []
         self._failing = False
 
-    def take(
-        self, session_id: str, session_file: str | None, nodes: Sequence[str | None], moment: Moment
-    ) -> asyncio.Future[str | SnapshotError]:
-        """Begin a snapshot for these nodes. It goes on even if the wait for it is cancelled."""
-        self._last = asyncio.create_task(self._take(self._last, session_id, session_file, nodes, moment))
+    def take(self, session: Session, *labels: Label) -> asyncio.Future[str | SnapshotError]:
+        """Begin a snapshot, to be marked once for each label. It goes on even if the wait for it is cancelled."""
+        self._last = asyncio.create_task(self._take(self._last, session.info.id, session.info.file, labels))
         return asyncio.shield(self._last)
 
     def take_snapshot(self, session_file: str | None) -> Callable[[], Snapshot]:
@@ -58,8 +60,7 @@ class SnapshotRecorder:
         previous: asyncio.Task[str | SnapshotError] | None,
         session_id: str,
         session_file: str | None,
-        nodes: Sequence[str | None],
-        moment: Moment,
+        labels: Sequence[Label],
     ) -> str | SnapshotError:
         if previous:
             await asyncio.wait([previous])
@@ -69,12 +70,12 @@ class SnapshotRecorder:
             if not self._failing:
                 self._services.warn(f"Changes to files cannot be restored. {error}")
             self._failing = True
-            self.mark(*(Mark(session_id, node, None, moment) for node in nodes))
+            self.mark(*(Mark(session_id, node, None, moment) for node, moment in labels))
             return error
-        if self._failing and moment == "after tools":  # With no snapshot from before, the changes may be anyone's.
+        if self._failing and labels[0][1] in BY_TOOLS:  # With no snapshot from before, the changes may be anyone's.
             self.mark(Mark(session_id, None, snapshot.id, "idle"))
         self._failing = False
-        self.mark(*(Mark(session_id, node, snapshot.id, moment) for node in nodes))
+        self.mark(*(Mark(session_id, node, snapshot.id, moment) for node, moment in labels))
         for gap in self.workspace.new_gaps(snapshot):
             self._services.warn(gap)
         return snapshot.id
