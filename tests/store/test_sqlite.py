@@ -82,8 +82,8 @@ def test_rows_that_the_original_writes_later_are_indexed(home):
 
 def test_a_newer_format_and_a_foreign_database_are_refused_untouched(home, tmp_path):
     open_store(load_config(), create=True).close()
-    sql(home, "UPDATE pf_meta SET value = '2' WHERE name = 'format'")
-    with pytest.raises(PlayfiloError, match=r"format 2.*Upgrade"):
+    sql(home, "UPDATE pf_meta SET value = '3' WHERE name = 'format'")
+    with pytest.raises(PlayfiloError, match=r"format 3.*Upgrade"):
         open_store(load_config())
     sql(tmp_path, "CREATE TABLE customers (name)")
     before = (tmp_path / "playfilo.db").read_bytes()

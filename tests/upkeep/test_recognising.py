@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfilo.redaction.fingerprints import Fingerprint, Fingerprints
+from playfilo.redaction.secret import Secret
 from playfilo.text import MASK, clip_middle, one_line
-from playfilo.upkeep.secret import Secret
 
 KEY = "sk-live-4fé9Qz7xw4kvjp9mhtr2"
 KNOWN = Fingerprints(frozenset([Fingerprint.of(KEY.encode())]))

@@ -14,13 +14,13 @@ from playfilo.config import Config, load_config
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.nodes import Node, short
 from playfilo.memory.describe import full_text, speaker
+from playfilo.redaction.secret import MAX_LENGTH, Secret
 from playfilo.store.base import Store
 from playfilo.store.opening import open_store
 from playfilo.text import MASK, count, one_line
 from playfilo.upkeep import home
 from playfilo.upkeep.forget_session import forget_session, hold_session, plan_session, session_id_for
 from playfilo.upkeep.forget_text import TextPlan, forget_text, plan_text
-from playfilo.upkeep.secret import MAX_LENGTH, Secret
 
 _MAX_FILES = 8
 _OUT_OF_REACH = (

@@ -44,7 +44,7 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
     last = None
     try:
         with open_store(config, store, create=True) as opened, _progress(sum(size for _, size in sizes)) as bar:
-            opened.secrets.update(known_keys(config))
+            opened.redactor.keys.update(known_keys(config))
             files = (file for root in roots for file in find_files(root))
             for last in import_files(opened, files, partial(_above, bar, warn)):
                 tally.update({last.state: 1, "entries": last.added, "bad lines": last.bad_lines})

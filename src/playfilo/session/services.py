@@ -2,27 +2,30 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from playfilo.config import Config
+from playfilo.redaction import Redactor
 from playfilo.redaction.fingerprints import Fingerprints
-from playfilo.redaction.masks import mask_keys
-from playfilo.store.base import Store, StoreError
-from playfilo.store.forgotten import fingerprints
+from playfilo.store import forgotten
+from playfilo.store.base import Store
 
 
 @dataclass
 class Forgotten:
-    """The texts that the store was told to forget, as last read. Another process may add to them at any time."""
+    store: Store
 
-    texts: Fingerprints = field(default_factory=Fingerprints)
-    was_read: bool = False
+    @property
+    def texts(self) -> Fingerprints:
+        return self.store.redactor.forgotten or Fingerprints()
+
+    @property
+    def was_read(self) -> bool:
+        return self.store.redactor.forgotten is not None
 
     def refresh(self, store: Store) -> Fingerprints:
-        with suppress(StoreError):
-            self.texts, self.was_read = fingerprints(store), True
+        forgotten.refresh(store)
         return self.texts
 
 
@@ -36,11 +39,17 @@ class SessionServices:
     """False with `--no-session`: nothing is left on disk."""
     warn: Callable[[str], None]
     keys: set[str] = field(default_factory=set, repr=False)
-    forgotten: Forgotten = field(default_factory=Forgotten, repr=False)
+
+    @property
+    def forgotten(self) -> Forgotten:
+        return Forgotten(self.store)
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.store.redactor
 
     def mask(self, text: str) -> str:
-        """The text as it may be stored."""
-        return self.forgotten.texts.mask(mask_keys(text, self.keys))
+        return self.redactor.mask(text)
 
 
 def now() -> int:

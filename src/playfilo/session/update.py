@@ -46,7 +46,7 @@ class SessionUpdate:
         entry_id, head, references = fresh_entry_id(), self.head, references or {}
         entry = {"type": kind, "id": entry_id, "parentId": head and head.entry_id, "timestamp": iso_time(now())}
         entry |= {key: node.entry_id if node else entry_id for key, node in references.items()}
-        node = make_node(entry | map_strings(fields, self._services.mask), head)
+        node = make_node(entry | map_strings(fields, self._services.redactor.mask), head)
         in_file = {"parentId": self.head_entry_id} | {key: self._file_id(to) for key, to in references.items() if to}
         self.records.append(Record(node, {key: value for key, value in in_file.items() if value != entry[key]}))
         self.path, self.head_entry_id = [*self.path, node], entry_id
@@ -78,7 +78,7 @@ class SessionUpdate:
 
     def log(self, kind: str, came_from: str | None, to: Node | None = None, **details: Any) -> None:
         to = to or self.head
-        metadata = dumps(map_strings(details, self._services.mask)) if details else None
+        metadata = dumps(map_strings(details, self._services.redactor.mask)) if details else None
         self.actions.append(Action(now(), kind, came_from, to.id if to else None, metadata))
 
     def _file_id(self, node: Node) -> str:

@@ -1,1 +1,1 @@
-"""The graph in SQL."""
+"""All SQL."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from playfilo.errors import PlayfiloError
+from playfilo.redaction import Redactor
 from playfilo.text import well_formed
 
 Row = tuple[Any, ...]
@@ -47,8 +48,11 @@ class Store(ABC):
         self.location = location
         """Safe to print: it holds no password."""
         self.settings = settings
-        self.secrets: set[str] = set()
-        """Keys and passwords that must never be written to it."""
+        self.redactor = Redactor()
+        """Knows what must never be written to it."""
+        self.secrets = self.redactor.keys
+        self._lock_wait = settings.lock_wait
+        """Nothing once a wait has timed out, so that a stuck writer does not hold up every entry."""
 
     @abstractmethod
     def query(self, sql: str, *parameters: Any) -> list[Row]:
@@ -63,6 +67,34 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def tables(self) -> set[str]: ...
+
+    @abstractmethod
+    def back_up(self, reason: str) -> str:
+        """Copy the committed state, and say where to. Works inside a transaction too."""
+
+    @abstractmethod
+    def migrating(self, reason: str) -> AbstractContextManager[None]:
+        """Around the steps of a migration: refuse a database that is unfit, and back up one that is not empty."""
+
+    def in_dialect(self, statement: str) -> str:
+        """For a statement of the schema, which is written with SQLite's types."""
+        return statement
+
+    def wait_again(self) -> None:
+        """For a write that cannot be put off: it waits its turn, even if the last wait timed out."""
+        self._lock_wait = self.settings.lock_wait
+
+    @contextmanager
+    def waiting_at_least(self, seconds: float) -> Iterator[None]:
+        """A store whose last wait timed out still does not wait."""
+        self._lock_wait = self._lock_wait and max(self._lock_wait, seconds)
+        try:
+            yield
+        finally:
+            self._lock_wait = min(self._lock_wait, self.settings.lock_wait)
 
     @contextmanager
     def session_lock(self, session_id: str) -> Iterator[bool]:

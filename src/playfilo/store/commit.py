@@ -10,10 +10,11 @@ from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import Node
 from playfilo.history.settings import config_json
 from playfilo.redaction.fingerprints import Fingerprints
+from playfilo.redaction.nodes import masked_blob, masked_json, masked_node, masked_value
 from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, sql_text
-from playfilo.store.forgotten import SessionForgotten, masked_blob, masked_json, masked_node, masked_value
+from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.graph import MissingNode, Place
 from playfilo.store.index import catch_up, index_nodes
 from playfilo.store.sessions import Record, SessionInfo

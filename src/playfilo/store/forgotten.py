@@ -1,21 +1,14 @@
 """What the user had this store forget, and keeping it from coming back."""
 
-import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from playfilo.errors import PlayfiloError
-from playfilo.history.blobs import ENVELOPE, Blob
-from playfilo.history.jsontext import dumps
-from playfilo.history.nodes import Node, read_entry
-from playfilo.history.settings import config_json, read_config_json
+from playfilo.history.blobs import Blob
 from playfilo.redaction.fingerprints import Fingerprint, Fingerprints
-from playfilo.store.base import Store, sql_text
+from playfilo.store.base import Store, StoreError, sql_text
 from playfilo.store.integrity import rehash
 from playfilo.text import MASK
-
-Mask = Callable[[str], str]
 
 
 class SessionForgotten(PlayfiloError):
@@ -27,6 +20,13 @@ class SessionForgotten(PlayfiloError):
 
 def fingerprints(store: Store) -> Fingerprints:
     return Fingerprints(frozenset(map(Fingerprint._make, store.query("SELECT * FROM pf_secrets"))))
+
+
+def refresh(store: Store) -> Fingerprints | None:
+    """Bring the store's redactor up to date, if the store answers. Another process may forget a text at any time."""
+    with suppress(StoreError):
+        store.redactor.forgotten = fingerprints(store)
+    return store.redactor.forgotten
 
 
 def add_fingerprints(store: Store, new: Iterable[Fingerprint]) -> None:
@@ -52,39 +52,3 @@ def vouch_for(store: Store, blobs: Sequence[Blob]) -> None:
         sql = """INSERT INTO pf_masked SELECT hash, ? FROM blobs WHERE hash = ? AND content = ?
             ON CONFLICT (hash) DO UPDATE SET digest = excluded.digest"""
         store.write_many(sql, rows)
-
-
-def masked_node(node: Node, mask: Mask) -> Node:
-    """It keeps its id, as its blobs keep theirs."""
-    blobs = tuple(masked_blob(blob, mask) for blob in node.blobs)
-    entry = node.entry if blobs == node.blobs else read_entry(node.role, blobs, node.timestamp, node.entry_id)
-    settings = read_config_json(masked_json(config_json(node.settings), mask))
-    return replace(node, blobs=blobs, entry=entry, settings=settings)
-
-
-def masked_blob(blob: Blob, mask: Mask) -> Blob:
-    # An envelope is JSON inside a JSON string.
-    inner = (lambda text: masked_json(text, mask)) if blob.type == ENVELOPE else mask
-    return blob._replace(content=masked_json(blob.content, inner))
-
-
-def masked_json(text: str, mask: Mask) -> str:
-    """Masking the values, not their spelling, leaves the JSON valid. Text that is no JSON is masked as it is."""
-    try:
-        value = json.loads(text)
-        masked = masked_value(value, mask)
-    except (ValueError, RecursionError):
-        return mask(text)
-    return text if masked == value else dumps(masked)
-
-
-def masked_value(value: Any, mask: Mask) -> Any:
-    if isinstance(value, str):
-        return mask(value)
-    if isinstance(value, dict):
-        return {mask(key): masked_value(item, mask) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked_value(item, mask) for item in value]
-    if type(value) is int and MASK in (digits := mask(str(value))):  # Such as a card number in a tool's arguments.
-        return digits
-    return value

@@ -26,7 +26,7 @@ def store_for(config: Config, url: str | None = None, *, patient: bool = False) 
     scheme, separator, path = url.partition("://")
     if separator and scheme.lower() in ("postgresql", "postgres"):
         store = _postgres_store(url, settings)
-        store.secrets.update(filter(None, [config.environ.get("PGPASSWORD")]))
+        store.redactor.keys.update(filter(None, [config.environ.get("PGPASSWORD")]))
         return store
     # Half a URL is no file's name, and may hold a password, so it is not shown either.
     if (separator and scheme.lower() != "sqlite") or re.search(r"password=|:.*@", url):

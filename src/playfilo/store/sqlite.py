@@ -13,7 +13,7 @@ from typing import Any
 
 from playfilo.fs import private_folder
 from playfilo.store.base import NotAStore, Row, Store, StoreError, StoreSettings
-from playfilo.store.migrations import FORMAT, schema_statements, stored_format
+from playfilo.store.migrations import migrate, pending_steps
 
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "Another program is writing to it; try again when that is done.",
@@ -34,7 +34,7 @@ class SqliteStore(Store):
         self._connection: sqlite3.Connection | None = None
         self._presence = ExitStack()
         self._may_create = True
-        self._lock_wait = settings.lock_wait
+        self._busy_timeout = self._lock_wait
 
     def query(self, sql: str, *parameters: Any) -> list[Row]:
         try:
@@ -53,6 +53,7 @@ class SqliteStore(Store):
         if self._connection and self._connection.in_transaction:
             yield
             return
+        self._apply_lock_wait()
         self.query("BEGIN IMMEDIATE")
         try:
             yield
@@ -60,9 +61,32 @@ class SqliteStore(Store):
         finally:
             if self._connection and self._connection.in_transaction:
                 self.query("ROLLBACK")
-        if self._lock_wait != self.settings.lock_wait:
-            self._lock_wait = self.settings.lock_wait
-            self.query(f"PRAGMA busy_timeout = {int(self._lock_wait * 1000)}")
+        self.wait_again()
+
+    def wait_again(self) -> None:
+        super().wait_again()
+        self._apply_lock_wait()
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+    @contextmanager
+    def migrating(self, reason: str) -> Iterator[None]:
+        if not self.tables():
+            yield
+            return
+        columns = {row[1] for row in self.query("PRAGMA table_info(nodes)")}
+        if "parts_list" not in columns:
+            raise NotAStore(f"{self.location} is another program's database. Choose another --store.")
+        backup = self.back_up(reason) if self.file else None
+        try:
+            if "external_id" not in columns:  # V3
+                self.query("ALTER TABLE nodes ADD COLUMN external_id TEXT")
+            yield
+        except BaseException:
+            if backup:  # Nothing has changed, and each new attempt makes another.
+                Path(backup).unlink(missing_ok=True)
+            raise
 
     def close(self) -> None:
         self._presence.close()
@@ -74,16 +98,16 @@ class SqliteStore(Store):
     def backups(self) -> Path:
         return Path(f"{self.file}-backups")
 
-    def back_up(self, reason: str) -> Path:
-        """Copy the committed state into the folder beside the store. Works inside a transaction too."""
-        copy = private_folder(self.backups) / f"{time.strftime('%Y%m%d-%H%M%S')}-{reason}.db"
+    def back_up(self, reason: str) -> str:
+        copy = self.backups / f"{time.strftime('%Y%m%d-%H%M%S')}-{reason}.db"
         partial = copy.with_suffix(".partial")
         try:
+            private_folder(self.backups)
             partial.unlink(missing_ok=True)
             partial.touch(0o600)
             with closing(sqlite3.connect(self.location)) as source, closing(sqlite3.connect(partial)) as target:
                 source.backup(target)
-            return partial.replace(copy)
+            return str(partial.replace(copy))
         except (sqlite3.Error, OSError) as error:
             with suppress(OSError):
                 partial.unlink()
@@ -98,15 +122,16 @@ class SqliteStore(Store):
         self._connection = connection = sqlite3.connect(
             address, self._lock_wait, isolation_level=None, check_same_thread=False, uri=True
         )
+        self._busy_timeout = self._lock_wait
         try:
-            outdated = stored_format(self, self._tables()) < FORMAT
+            outdated = pending_steps(self)
             connection.execute("PRAGMA synchronous = FULL")
             # Hashes are random keys, so a batch of nodes touches pages all over each index.
             connection.execute("PRAGMA cache_size = -16000")
             connection.execute("PRAGMA wal_autocheckpoint = 10000")
             self._set_journal_mode(connection)
             if outdated:
-                self._migrate()
+                migrate(self)
             if self.file and self.settings.journal_mode == "wal":
                 self._show_presence(self.file)
         except BaseException:
@@ -114,8 +139,10 @@ class SqliteStore(Store):
             raise
         return connection
 
-    def _tables(self) -> set[str]:
-        return {name for (name,) in self.query("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    def _apply_lock_wait(self) -> None:
+        if self._connection and self._busy_timeout != self._lock_wait:
+            self._busy_timeout = self._lock_wait
+            self.query(f"PRAGMA busy_timeout = {int(self._lock_wait * 1000)}")
 
     def _set_journal_mode(self, connection: sqlite3.Connection) -> None:
         # SQLite does not wait for this lock by itself, and many processes may be starting on one new file.
@@ -141,24 +168,10 @@ class SqliteStore(Store):
             with suppress(OSError):
                 fcntl.fcntl(self._presence.enter_context(file.open("rb")), fcntl.F_OFD_SETLK, _SHARED_LOCK)
 
-    def _migrate(self) -> None:
-        with self.transaction():
-            if stored_format(self, tables := self._tables()) == FORMAT:  # Another process was quicker.
-                return
-            if tables:
-                columns = {row[1] for row in self.query("PRAGMA table_info(nodes)")}
-                if "parts_list" not in columns:
-                    raise NotAStore(f"{self.location} is another program's database. Choose another --store.")
-                self.back_up(f"before-format-{FORMAT}")
-                if "external_id" not in columns:  # V3
-                    self.query("ALTER TABLE nodes ADD COLUMN external_id TEXT")
-            for statement in schema_statements(self.dialect):
-                self.query(statement)
-
     def _failure(self, error: Exception) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_BUSY:
-            self._lock_wait = 0  # Paid once: we do not wait again until a write has gone through.
+            self._lock_wait = 0
         if self.file:  # A connection keeps its read-only mode and its cached pages, even once the file is mended.
             with suppress(sqlite3.Error):
                 self.close()

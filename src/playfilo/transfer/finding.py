@@ -27,7 +27,7 @@ def find_session(store: Store, name: str, config: Config, cwd: Path, report: Rep
     if not names_a_file(name, cwd) and (session := _by_id(store, name)):
         return session
     source = read_source(session_file(name, config.home, cwd), report)
-    store.secrets.update(known_keys(config))
+    store.redactor.keys.update(known_keys(config))
     own = source.origin == OURS and not sessions.get(store, source.header["id"])
     return ingest(store, source, own=own).session
 

@@ -1,7 +1,6 @@
 """Putting a session file's entries into the graph. Import, catch-up and capture inside Pi are all this."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from playfilo.formats.source import Source
@@ -11,7 +10,6 @@ from playfilo.history.entries import REFERENCES, as_text, epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps, map_strings
 from playfilo.history.nodes import Node, make_node
 from playfilo.history.notes import JUMP_FIELD, carryover
-from playfilo.redaction.masks import mask_keys
 from playfilo.store import graph, sessions
 from playfilo.store.actions import INCARNATE, Action
 from playfilo.store.base import Store, sql_text
@@ -45,7 +43,7 @@ def ingest(store: Store, source: Source, *, own: bool = False) -> Ingested:
         return Ingested(known, 0)  # It may be live. It catches up when it is opened, under its lock.
     reader = open_reader(store, source, own=own)
     for entry in source.entries:
-        reader.add(map_strings(entry, partial(mask_keys, keys=store.secrets)) if store.secrets else entry)
+        reader.add(map_strings(entry, store.redactor.mask_keys) if store.redactor.keys else entry)
     reader.flush()
     return Ingested(reader.session, reader.added)
 

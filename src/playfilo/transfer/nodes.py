@@ -7,6 +7,7 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import Blob
 from playfilo.history.messages import AssistantMessage
 from playfilo.history.nodes import Node, is_bare, short
+from playfilo.redaction.nodes import masked_json
 from playfilo.store import forgotten, graph, integrity
 from playfilo.store.base import Row, Store
 from playfilo.store.commit import add_nodes
@@ -54,7 +55,7 @@ def deliver(target: Store, parcel: Parcel) -> None:
     if parcel.bare_rows:
         mask = forgotten.fingerprints(target).mask
         rows = [
-            (config and forgotten.masked_json(config, mask), entry_id, signatures, node_id)
+            (config and masked_json(config, mask), entry_id, signatures, node_id)
             for node_id, *_, config, _, entry_id, signatures in parcel.bare_rows
         ]
         target.write_many(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from playfilo.history.canonical import digest
+from playfilo.redaction.nodes import masked_json
 from playfilo.store import actions, forgotten, graph, integrity, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Row, Store, sql_text
@@ -152,4 +153,4 @@ def _arrivals(store: Store, node_ids: Sequence[str]) -> list[Action]:
 
 def _masked(store: Store, action: Action) -> Action:
     mask = forgotten.fingerprints(store).mask
-    return replace(action, metadata=action.metadata and forgotten.masked_json(action.metadata, mask))
+    return replace(action, metadata=action.metadata and masked_json(action.metadata, mask))

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.history.nodes import Node
+from playfilo.redaction.nodes import masked_json, masked_node
+from playfilo.redaction.secret import Secret
 from playfilo.store import forgotten, graph, space
 from playfilo.store.base import Store
-from playfilo.store.forgotten import masked_json, masked_node
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.integrity import pages
 from playfilo.store.scrubbing import Scrubber
 from playfilo.upkeep import home
-from playfilo.upkeep.secret import Secret
 from playfilo.workspace import upkeep as snapshot_stores
 
 _OUR_FOLDERS = ("sessions", "output", "history")

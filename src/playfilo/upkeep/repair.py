@@ -8,14 +8,13 @@ from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Report, Source
 from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import short
-from playfilo.store import forgotten, reindexing, sessions, snapshots, space
+from playfilo.store import forgotten, reindexing, sessions, snapshots
 from playfilo.store.base import Store, StoreError
 from playfilo.store.dropping import reset_ref
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import MissingNode
 from playfilo.store.locks import lock_session
 from playfilo.store.sessions import OURS
-from playfilo.store.sqlite import SqliteStore
 from playfilo.text import count
 from playfilo.transfer.ingest import ingest
 from playfilo.upkeep import home
@@ -31,8 +30,7 @@ class BeyondRepair(StoreError):
 def repair(config: Config, store: Store, problems: Sequence[Problem], tell: Report) -> None:
     """`problems` are those that `check` has just found. Check again to learn which are left."""
     ids = {kind: {p.id for p in problems if p.kind == kind} for kind in {problem.kind for problem in problems}}
-    copy = store.back_up("before-repair") if isinstance(store, SqliteStore) else f"schema {space.copy_tables(store)}"
-    tell(f"Backed up the store to {copy}")
+    tell(f"Backed up the store to {store.back_up('before-repair')}")
     if "database" in ids:
         _mend_file(store)
     _mend_details(store, ids.get("session", set()))

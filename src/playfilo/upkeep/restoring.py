@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from playfilo.formats.source import NotASession, Source
 from playfilo.history.blobs import Blob
+from playfilo.redaction.nodes import masked_blob
 from playfilo.store import forgotten, graph
 from playfilo.store.base import Store
-from playfilo.store.forgotten import masked_blob
 from playfilo.store.graph import NODE_COLUMNS
 from playfilo.store.integrity import blob_pages, rehash
 from playfilo.store.opening import memory_store

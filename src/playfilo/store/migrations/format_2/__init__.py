@@ -1,0 +1,1 @@
+"""The steps from format 1 to format 2."""
