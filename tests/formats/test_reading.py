@@ -37,14 +37,26 @@ def strings(value):
     return {holder[key] for holder, key in slots(value) if isinstance(holder[key], str)}
 
 
+def settled(entries):
+    """What came before the last reply, which alone may still grow."""
+    replies = [at for at, entry in enumerate(entries) if entry.get("message", {}).get("role") == "assistant"]
+    return entries[: replies[-1]] if replies else entries
+
+
 def assert_growth_changes_no_entry(path, lines):
-    whole = {entry["id"]: entry for entry in read(write(path, lines))[1]}
-    for length in range(2, len(lines)):
+    """An id keeps its meaning, and a settled entry keeps its id, or each import would store it anew."""
+    meanings, before = {}, None
+    for length in range(1, len(lines) + 1):
         try:
             entries = read(write(path, lines[:length]))[1]
         except NotASession:
+            assert before is None, f"Line {length} made it no session."
             continue
-        assert all(whole.get(entry["id"], entry) == entry for entry in entries), length
+        assert [meanings.setdefault(entry["id"], entry) for entry in entries] == entries, length
+        kept = settled(before or [])
+        assert entries[: len(kept)] == kept, length
+        before = entries
+    assert before
 
 
 @each_sample
