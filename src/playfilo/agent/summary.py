@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from playfilo.agent.runtime import CompactionSettings
 from playfilo.history.context import Shown
+from playfilo.history.describe import speaker
 from playfilo.history.folding import RECORD
 from playfilo.history.jsontext import dumps
 from playfilo.history.messages import (
@@ -19,7 +20,6 @@ from playfilo.history.messages import (
 from playfilo.history.nodes import short
 from playfilo.history.tokens import BYTES_PER_TOKEN, text_tokens
 from playfilo.llm.model import ModelError, Request
-from playfilo.memory.describe import speaker
 from playfilo.text import clip_middle, well_formed
 
 SUMMARISER = """\

@@ -12,8 +12,8 @@ from playfilo.cli.options import store_option
 from playfilo.cli.output import show, warn
 from playfilo.config import Config, load_config
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.describe import full_text, speaker
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import full_text, speaker
 from playfilo.redaction.secret import MAX_LENGTH, Secret
 from playfilo.store.base import Store
 from playfilo.store.opening import open_store

@@ -8,10 +8,10 @@ import click
 
 from playfilo.cli.options import json_option, open_view, store_option
 from playfilo.cli.output import show, show_json, tell
+from playfilo.history.describe import FilterMode, age, full_text, preview
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import FilterMode, age, full_text, preview
 from playfilo.memory.life import MAX_NODES, life
 from playfilo.memory.recall import recall
 from playfilo.memory.trace import TraceMode, trace, traced_actions

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from playfilo.history.describe import FilterMode, age, archive, is_shown, preview, speaker
 from playfilo.history.nodes import SHORT, Node, short
-from playfilo.memory.describe import FilterMode, age, archive, is_shown, preview, speaker
 from playfilo.memory.view import View, is_target, nearest_target, resolve
 from playfilo.store import graph, sessions
 from playfilo.store.graph import Place

@@ -3,9 +3,9 @@
 from itertools import islice
 
 from playfilo.errors import PlayfiloError
+from playfilo.history.describe import FilterMode, archive, full_text, is_shown, preview, speaker
 from playfilo.history.entries import iso_time
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import FilterMode, archive, full_text, is_shown, preview, speaker
 from playfilo.memory.view import View, resolve
 from playfilo.store import graph
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
+from playfilo.history.describe import archive
 from playfilo.history.entries import iso_time
 from playfilo.history.nodes import short
-from playfilo.memory.describe import archive
 from playfilo.memory.view import View
 from playfilo.store import actions, graph
 from playfilo.store.actions import BOOT, INCARNATE, REWIND, SESSION_SWITCH, Action

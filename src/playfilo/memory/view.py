@@ -8,8 +8,8 @@ from typing import Literal
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
 from playfilo.history.context import unanswered_calls
+from playfilo.history.describe import preview, speaker
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import preview, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.text import one_line

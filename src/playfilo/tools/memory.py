@@ -4,8 +4,8 @@ import typing
 from collections.abc import Callable
 
 from playfilo.agent.tool import Jump, Tool, ToolContext, ToolResult
+from playfilo.history.describe import FilterMode
 from playfilo.history.jsontext import JsonObject
-from playfilo.memory.describe import FilterMode
 from playfilo.memory.life import MAX_NODES, life
 from playfilo.memory.recall import MAX_BUDGET, recall
 from playfilo.memory.trace import MAX_ACTIONS, TraceMode, trace

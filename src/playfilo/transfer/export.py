@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from playfilo.history.describe import full_text, is_shown, speaker
 from playfilo.history.entries import HEAD_MARKER, as_text, iso_time
 from playfilo.history.jsontext import dumps
 from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import full_text, is_shown, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo

@@ -9,10 +9,10 @@ from rich.text import Text
 
 from playfilo.agent.runtime import Runtime
 from playfilo.errors import PlayfiloError
+from playfilo.history.describe import age, call_summary, full_text, preview, speaker
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import carryover, is_instruction, is_note
-from playfilo.memory.describe import age, call_summary, full_text, preview, speaker
 from playfilo.memory.files import changed_by
 from playfilo.memory.search import Hit, Scope, search
 from playfilo.store import graph, sessions

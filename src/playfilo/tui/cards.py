@@ -7,11 +7,11 @@ from itertools import islice
 from rich.text import Text
 
 from playfilo.agent.events import Jumped
+from playfilo.history.describe import call_summary
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import Image, Message, ToolCall, ToolResultMessage
 from playfilo.history.nodes import short
-from playfilo.memory.describe import call_summary
 from playfilo.text import count, one_line
 from playfilo.tui.diffs import diff_rows, file_names
 from playfilo.tui.paint import Line, clipped, compact_number, paint, plain

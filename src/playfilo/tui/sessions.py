@@ -5,8 +5,8 @@ from pathlib import Path
 from rich.text import Text
 
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.history.describe import age, is_shown, preview, speaker
 from playfilo.history.nodes import short
-from playfilo.memory.describe import age, is_shown, preview, speaker
 from playfilo.store import graph, sessions
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.text import count, one_line

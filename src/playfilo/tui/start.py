@@ -12,8 +12,8 @@ from rich.text import Text
 
 from playfilo.api.agent import Agent
 from playfilo.errors import PlayfiloError
+from playfilo.history.describe import is_shown
 from playfilo.history.messages import Image
-from playfilo.memory.describe import is_shown
 from playfilo.tui import commands, sessions, settings
 from playfilo.tui.app import App
 from playfilo.tui.browsing import place_in_words

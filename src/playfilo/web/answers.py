@@ -9,9 +9,9 @@ from typing import Any
 
 from playfilo.config import Config
 from playfilo.errors import UsageError
+from playfilo.history.describe import speaker
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import speaker
 from playfilo.memory.search import Scope, search
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
 from playfilo.store import graph

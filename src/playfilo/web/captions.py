@@ -3,13 +3,13 @@
 import re
 
 from playfilo.history.context import live_path
+from playfilo.history.describe import is_shown, preview, speaker
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import is_note
 from playfilo.history.tokens import context_tokens, message_tokens
 from playfilo.history.totals import usage_of
-from playfilo.memory.describe import is_shown, preview, speaker
 from playfilo.store import graph
 from playfilo.store.base import Store
 from playfilo.text import one_line, printable

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
+from playfilo.history.describe import call_summary, full_text
 from playfilo.history.entries import as_list, as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, Image, Part, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import WARNING, carryover, is_note
-from playfilo.memory.describe import call_summary, full_text
 from playfilo.memory.files import diffs_of
 from playfilo.store.base import Store
 from playfilo.text import clip_middle, one_line, printable

@@ -3,8 +3,8 @@
 from itertools import islice
 
 from playfilo.errors import PlayfiloError
+from playfilo.history.describe import preview
 from playfilo.history.jsontext import JsonObject
-from playfilo.memory.describe import preview
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.store.graph import Place

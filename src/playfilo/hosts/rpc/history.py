@@ -8,13 +8,13 @@ from playfilo.agent.dispatch import Blocked
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import private_opener, user_path
 from playfilo.history.context import context, pi_context
+from playfilo.history.describe import speaker
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.request import Encoded, Request
 from playfilo.hosts.rpc.stream import present
-from playfilo.memory.describe import speaker
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import Record

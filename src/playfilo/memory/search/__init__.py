@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from playfilo.errors import PlayfiloError
+from playfilo.history.describe import archive, speaker
 from playfilo.history.entries import iso_time
 from playfilo.history.nodes import Node, short
-from playfilo.memory.describe import archive, speaker
 from playfilo.memory.search.query import parse
 from playfilo.memory.search.ranking import rank
 from playfilo.memory.search.snippets import snippet
