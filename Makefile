@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?= demo
 
-.PHONY: run test lint bench torture
+.PHONY: run quick test lint bench torture
 
 run: .venv/run-ready
 	@$(BIN)/playfilo $(ARGS)
+
+quick: .venv/dev-ready
+	$(BIN)/pytest -q -n 2 --dist loadfile --quick
 
 test: .venv/dev-ready
 	$(BIN)/pytest -q -n 3 --dist worksteal

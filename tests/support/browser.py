@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from tests.support.needs import need
+from tests.support.needs import need, time_for
 from tests.support.processes import COMMAND, start
 
 # Without these, Chromium calls its maker's hosts by itself.
@@ -24,6 +24,7 @@ _FLAGS = [
 
 @contextmanager
 def chromium():
+    time_for("a browser")
     programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     program = need(next(filter(None, programs), None), "Chromium on PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=_FLAGS) as browser:

@@ -9,6 +9,14 @@ import pytest
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
 
+QUICK = False
+"""Set by `--quick`."""
+
+
+def time_for(what):
+    if QUICK:
+        pytest.skip(f"a quick run has no time for {what}")
+
 
 def need(found, what):
     if not found:
@@ -25,12 +33,14 @@ def public_data():
 
 
 def node():
+    time_for("Node")
     program = ROOT / ".tools" / "node" / "bin" / "node"
     need(program.exists(), "Node 22: run .ci/install-pi")
     return program
 
 
 def pi_package(version):
+    time_for("Pi")
     scope = "@earendil-works" if version.startswith("1.") else "@mariozechner"
     folder = ROOT / ".tools" / f"pi-{version}" / "node_modules" / scope / "pi-coding-agent"
     need(folder.is_dir(), f"Pi {version}: run .ci/install-pi")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.needs import need
+from tests.support.needs import need, time_for
 
 PASSWORD = "a-password-for-tests"
 
@@ -23,6 +23,7 @@ def server_programs():
 
 class Postgres:
     def __init__(self, *, durable=False):
+        time_for("PostgreSQL")
         self._programs = server_programs()
         self._durable = durable
         self._user = "postgres" if os.geteuid() == 0 else None  # The server will not run as root.

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.needs import ROOT, need
+from tests.support.needs import ROOT, need, time_for
 from tests.support.postgres import server_programs
 
 SHORT = {
@@ -14,6 +14,7 @@ SHORT = {
 
 @pytest.mark.parametrize("store", SHORT)
 def test_a_short_torture_loses_nothing(store):
+    time_for("torture")
     need(sys.platform == "linux", "Linux's timers")
     need(store == "sqlite" or server_programs(), "PostgreSQL's server")
     command = [sys.executable, "-m", "tests.torture", "--store", store, *SHORT[store].split()]
