@@ -93,8 +93,8 @@ class Files:
             await batch.end()
 
     @asynccontextmanager
-    async def writing(self) -> AsyncIterator[None]:
-        """Around the run of one tool that may write, once nothing is left to ask."""
+    async def writing(self, file: Path | None = None) -> AsyncIterator[None]:
+        """Around the run of one tool that may write, once nothing is left to ask. `file` is all that it changes."""
         if not (batch := self._batch):
             yield
             return
@@ -115,9 +115,6 @@ class Files:
         finally:
             if batch and batch.is_writing:  # The tool itself has asked.
                 await batch.open_span()
-
-    async def will_write(self, path: Path) -> None:
-        """Inside `writing`: the tool is about to change this file."""
 
     async def settled(self) -> None:
         """Wait for the snapshots under way, so that an edit made after this counts as later."""
