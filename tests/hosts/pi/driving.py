@@ -28,16 +28,17 @@ KEY = "pi-key-that-must-not-be-stored"
 
 
 class Pi:
-    def __init__(self, release, server, project, cache):
+    def __init__(self, release, server, project, run_folder, node_cache):
         self.release, self.server, self.project = release, server, project
         self.package = needs.pi_package(release)
         self.folder = Path.home() / "agent"
         self.file = Path.home() / "session.jsonl"
         self.environ = os.environ | {"PI_CODING_AGENT_DIR": str(self.folder), "PI_OFFLINE": "1"}
-        self.environ |= {"PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0", "NODE_COMPILE_CACHE": str(cache)}
+        self.environ |= {"PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0", "NODE_COMPILE_CACHE": str(node_cache)}
         self.extension = extension.extension_file(self.environ)
         self.extension.parent.mkdir(parents=True)
-        extension.install(installed := cache / "playfilo.js")  # Pi compiles a file once for each place that it is in.
+        # Pi compiles a file once for each place that it is in.
+        extension.install(installed := run_folder / "playfilo.js")
         self.extension.symlink_to(installed)
         self.configure()
 
