@@ -6,17 +6,13 @@ from playfilo.agent.batch import answer, result_of
 from playfilo.agent.events import Jumped, MessageEnd, ToolEnd
 from playfilo.agent.hooks import BeforeJump
 from playfilo.agent.run import Run
-from playfilo.agent.tool import Jump, ToolError
 from playfilo.errors import PlayfiloError
-from playfilo.history.messages import Text, ToolCall, ToolResultMessage, UserMessage
+from playfilo.history.messages import ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node, short
-from playfilo.history.notes import write_note
-from playfilo.memory.jumps import shed_instructions
 from playfilo.memory.view import resolve_target
-from playfilo.session.update import SessionUpdate
 from playfilo.store.actions import INCARNATE
-from playfilo.store.base import Store
 from playfilo.travel.files import FileMove
+from playfilo.travel.jump import Jump, arrive, refusal
 
 
 async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
@@ -24,11 +20,9 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
     runtime, session = run.runtime, run.runtime.session
     tokens_before = run.context_tokens()
     made: list[Node] = []
+    if reason := refusal(in_reply=0, in_prompt=run.jumps, limit=runtime.limits.jumps):
+        return answer(run, call, result_of(call, reason, is_error=True))
     try:
-        if run.jumps >= runtime.limits.jumps:
-            raise ToolError(
-                f"The limit of {run.jumps} jumps in one prompt is reached (limits.jumps). Finish from here."
-            )
         wanted = await runtime.dispatcher.hook(BeforeJump(jump.target, jump.note, jump.restore_files))
         session.require_store()
         target = resolve_target(runtime.view(for_model=True), wanted.target)
@@ -50,14 +44,6 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
             emit(MessageEnd(result))
             emit(Jumped(result.id, jump.target, jump.note, tokens_before, run.context_tokens(), files.restored))
             emit(MessageEnd(note))
-
-
-def arrive(update: SessionUpdate, store: Store, jump: Jump, files: FileMove, *, head: str, left: str) -> Node:
-    """Go to the target and add the note. `head` is the old branch's last stored node, and `left` its very last."""
-    shed = shed_instructions(store, head, jump.target)
-    note = write_note(jump.note, left, files.summary, shed, quote=jump.keep_user_messages)
-    update.go_to(jump.target)
-    return update.add(UserMessage((Text(note.text),)), **note.fields)
 
 
 def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:

@@ -9,9 +9,10 @@ from playfilo.fs import private_folder
 from playfilo.history.messages import Message
 from playfilo.history.nodes import Node
 from playfilo.session.file import SessionFile, open_file, pending_folder, rebuild
+from playfilo.session.outage import Outage
 from playfilo.session.services import SessionServices, now
 from playfilo.session.update import SessionUpdate, load_path
-from playfilo.store import sessions
+from playfilo.store import forgotten, sessions
 from playfilo.store.base import OutcomeUnknown, StoreError
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.graph import MissingNode
@@ -35,8 +36,8 @@ class Session:
         self._file = file
         self._locks = locks
         self._outbox: Change | None = None
-        self._failure: StoreError | None = None
-        self._forgotten = services.forgotten.refresh(services.store)
+        self._outage = Outage(services)
+        self._forgotten = forgotten.refresh(services.store)
 
     @property
     def head(self) -> Node | None:
@@ -75,9 +76,7 @@ class Session:
         self.flush()
 
     def require_store(self) -> None:
-        self.flush()
-        if self._failure:
-            raise self._failure
+        self._outage.require_store(self.flush)
 
     def flush(self) -> None:
         try:
@@ -88,15 +87,13 @@ class Session:
         except StoreError as error:
             self.note_failure(error)
         else:
-            if self._failure:
+            if self._outage:
                 with suppress(OSError):
                     self._pending_link.unlink()
-            self._failure = None
+            self._outage.end()
 
     def note_failure(self, error: StoreError) -> None:
-        if not self._failure:
-            self.services.warn(f"{error} The conversation goes on, and the store will catch up when it works again.")
-        self._failure = error
+        self._outage.note(error)
         if self._file:
             self._file.add(b"", durable=True)
             with suppress(OSError):
@@ -149,7 +146,7 @@ class Session:
 
     def _heed_forgetting(self) -> None:
         """After `playfilo forget`, the cached path and the lines that wait for the file are read again, masked."""
-        if self._failure or (texts := self.services.forgotten.refresh(self.services.store)) == self._forgotten:
+        if self._outage or (texts := forgotten.refresh(self.services.store)) == self._forgotten:
             return
         with suppress(StoreError):
             self.load(self.services)

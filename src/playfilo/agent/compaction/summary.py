@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from playfilo.agent.runtime import CompactionSettings
+from playfilo.agent.compaction.budget import Budget
 from playfilo.history.context import Shown
 from playfilo.history.describe import speaker
 from playfilo.history.folding import RECORD
@@ -42,11 +42,8 @@ class Summariser:
     """The model whose context is folded. Inside Pi, it is Pi's."""
 
     complete: Callable[[Request], Awaitable[AssistantMessage]]
-    window: Callable[[], int]
+    budget: Callable[[], Budget]
     """Asked anew after an overflow."""
-    settings: CompactionSettings
-    overhead: int
-    """Tokens in the system prompt and the tools."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +58,10 @@ async def summarise(model: Summariser, folded: Sequence[Shown], task: Task) -> t
     summary, usages = "", []
     if folded[0].node.kind == "compaction":
         summary, folded = str(folded[0].node.entry.get("summary", "")).partition(RECORD)[0], folded[1:]
-    longest = _MAX_WINDOWS_A_MESSAGE * model.window() * BYTES_PER_TOKEN
+    longest = _MAX_WINDOWS_A_MESSAGE * model.budget().window * BYTES_PER_TOKEN
     waiting = [clip_middle(_transcript(shown), longest) for shown in reversed(folded)]
     while waiting:
-        budget = int(model.window() * 0.7 / task.squeeze) - 2 * task.max_tokens - text_tokens(SUMMARISER)
+        budget = int(model.budget().window * 0.7 / task.squeeze) - 2 * task.max_tokens - text_tokens(SUMMARISER)
         chunk, rest = _next_chunk(waiting, max(budget, task.max_tokens))
         try:
             reply = await _ask_for_summary(model, summary, chunk, task)
@@ -103,7 +100,7 @@ async def _ask_for_summary(model: Summariser, so_far: str, chunk: list[str], tas
     ]
     message = UserMessage((Text(well_formed("\n\n".join(filter(None, parts)))),))
     # More room than the summary needs, since some models think first whatever they are told.
-    reply = await model.complete(Request(SUMMARISER, [message], room=max(task.max_tokens, model.window() // 5)))
+    reply = await model.complete(Request(SUMMARISER, [message], room=max(task.max_tokens, model.budget().window // 5)))
     if reply.failed or not reply.text.strip():
         raise ModelError(reply.error or "The model wrote no summary.")
     return reply

@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from playfilo.agent.runtime import Limits
-from playfilo.agent.tool import Jump, ToolContext, ToolError
+from playfilo.agent.tool import ToolContext, ToolError
 from playfilo.config import load_config
 from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage
 from playfilo.history.nodes import short
+from playfilo.history.tokens import context_tokens
 from playfilo.hosts.pi import extension
 from playfilo.hosts.pi.capture import Capture
-from playfilo.hosts.pi.folding import fold_past, is_nearly_full, summariser
+from playfilo.hosts.pi.folding import fold_past, summariser
 from playfilo.hosts.pi.keys import keys_in_reach
 from playfilo.hosts.pi.link import Link
 from playfilo.hosts.pi.messages import messages_for_pi
@@ -28,6 +29,7 @@ from playfilo.store.base import StoreError
 from playfilo.store.opening import memory_store, store_for
 from playfilo.text import MASK
 from playfilo.travel.files import Files
+from playfilo.travel.jump import Jump, refusal
 from playfilo.workspace.project import project_of
 
 _PI_READING_TOOLS = ("read", "grep", "find", "ls")
@@ -38,10 +40,8 @@ class Bridge:
         """A session without a file is one that Pi was told not to keep, so we keep nothing of it either."""
         config, folder = load_config(), Path(cwd).resolve()
         store = store_for(config) if file else memory_store()
-        store.secrets.update(keys_in_reach(config))
-        self._services = SessionServices(
-            config, store, folder, project_of(folder), bool(file), link.warn, store.secrets
-        )
+        store.redactor.keys.update(keys_in_reach(config))
+        self._services = SessionServices(config, store, folder, project_of(folder), bool(file), link.warn)
         self.capture = Capture(self._services, header, file)
         self._link = link
         self._files = Files(self._services)
@@ -92,7 +92,7 @@ class Bridge:
     async def on_prompt(self) -> None:
         await self.on_turn_end()  # Pi may have cut the last one short.
         self._jumps = 0
-        self._services.keys.update(keys_in_reach(self._services.config))  # The user may have logged in since.
+        self._services.redactor.keys.update(keys_in_reach(self._services.config))  # The user may have logged in since.
         if self.capture.dormant:
             take_over(self._link, self.capture)
 
@@ -151,7 +151,7 @@ class Bridge:
     ) -> JsonObject | None:
         """`None` if Pi asks only because it counts the branch that was left."""
         path, writer = self.capture.loaded().path, summariser(self._link, self._services.config, model)
-        if reason == "threshold" and not is_nearly_full(path, writer):
+        if reason == "threshold" and not writer.budget().is_exceeded_by(context_tokens(path, writer.budget().overhead)):
             return None
         folded = await fold_past(path, self._node_id(carrier), writer, instructions, overflow=reason == "overflow")
         return {"firstKeptEntryId": folded.first_kept and folded.first_kept.entry_id, **folded.fields}
@@ -159,10 +159,9 @@ class Bridge:
     async def _admit(self, jump: Jump) -> None:
         """Raises now for what would otherwise stop the jump only after its result is written."""
         reply = next(graph.ancestors(self._services.store, self.capture.stored_head, kind="assistant"))
-        if reply.id == self._jumping_from:
-            raise ToolError("Only one jump per reply: the first is made, and this one is not.")
-        if self._jumps >= self._limits.jumps:
-            raise ToolError(f"No jump was made: limits.jumps allows {self._jumps} in one prompt. Finish from here.")
+        in_reply = int(reply.id == self._jumping_from)
+        if reason := refusal(in_reply=in_reply, in_prompt=self._jumps, limit=self._limits.jumps):
+            raise ToolError(reason)
         calls = reply.message.calls if isinstance(reply.message, AssistantMessage) else ()
         if jump.restore_files and not any(self._writes(call.name) for call in calls):  # Those may be running now.
             await self._files.prepare(self.capture.session, jump.target, restore=True, by_model=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
 from playfilo.history.jsontext import JsonObject, dumps, map_strings
+from playfilo.session.outage import Outage
 from playfilo.session.services import SessionServices, now
 from playfilo.session.session import Session
 from playfilo.store import sessions
@@ -39,7 +40,7 @@ class Capture:
         self._actions: list[Action] = []
         self._reader: SessionReader | None = None
         self._stand_in: Store | None = None
-        self._failure: StoreError | SessionForgotten | None = None
+        self._outage = Outage(services, "Pi")
         self._next_attempt = 0.0
 
     @property
@@ -53,23 +54,22 @@ class Capture:
 
     def add(self, line: JsonObject) -> None:
         if line["id"] not in self.lines:
-            self.lines[line["id"]] = line = map_strings(line, self.services.mask) if self.services.keys else line
+            redactor = self.services.redactor
+            self.lines[line["id"]] = line = map_strings(line, redactor.mask) if redactor.keys else line
             self._unread.append(line)
 
     def commit(self, *, insist: bool = False) -> None:
-        if not self._failure or insist or time.monotonic() > self._next_attempt:
+        if not self._outage or insist or time.monotonic() > self._next_attempt:
             try:
                 self._commit()
             except (StoreError, SessionForgotten) as error:
                 self._fail(error)
-        if self._failure and self._reader:
+        if self._outage and self._reader:
             _feed(self._reader, self._unread)
             self.session.info, self._unread = self._reader.session, []
 
     def require_store(self) -> None:
-        self.commit(insist=True)
-        if self._failure:
-            raise self._failure
+        self._outage.require_store(lambda: self.commit(insist=True))
 
     def loaded(self) -> Session:
         """The session, with the path to its head."""
@@ -95,7 +95,7 @@ class Capture:
 
     def _commit(self) -> None:
         store, reader, lines = self.services.store, self._reader, self._unread
-        if reader is None or self._failure:
+        if reader is None or self._outage:
             catch_up(store)
             reader, lines = open_reader(store, self._source, live=True), list(self.lines.values())
         _feed(reader, lines)
@@ -104,18 +104,16 @@ class Capture:
             commit(store, Change(info, info.head, actions=tuple(self._actions)))
         if self._stand_in:
             self._stand_in.close()
-        self._reader, self._unread, self._actions, self._stand_in, self._failure = reader, [], [], None, None
+        self._reader, self._unread, self._actions, self._stand_in = reader, [], [], None
+        self._outage.end()
         self.session.info, self.stored_head = info, info.head
 
     def _fail(self, error: StoreError | SessionForgotten) -> None:
-        if not self._failure:
-            later = (
-                "the store will catch up when it works again" if isinstance(error, StoreError) else "is not recorded"
-            )
-            self.services.warn(f"{error} Pi goes on, and {later}.")
+        if not self._outage:
             self._stand_in = memory_store()
             self._reader, self._unread = open_reader(self._stand_in, self._source), list(self.lines.values())
-        self._failure, self._next_attempt = error, time.monotonic() + _PAUSE
+        self._outage.note(error)
+        self._next_attempt = time.monotonic() + _PAUSE
 
 
 def _feed(reader: SessionReader, lines: list[JsonObject]) -> None:

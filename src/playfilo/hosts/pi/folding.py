@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from playfilo.agent.compaction import Fold, ceiling, fold
+from playfilo.agent.compaction.budget import Budget
+from playfilo.agent.compaction.folding import Fold, fold
+from playfilo.agent.compaction.summary import Summariser
 from playfilo.agent.runtime import CompactionSettings
-from playfilo.agent.summary import Summariser
 from playfilo.config import Config
 from playfilo.history.context import context
 from playfilo.history.entries import as_object, read_message
@@ -30,13 +31,8 @@ def summariser(link: Link, config: Config, model: JsonObject) -> Summariser:
     if theirs := as_object(model.get("settings")):
         settings = replace(settings, enabled=True, reserve_tokens=theirs["reserveTokens"])
         settings = replace(settings, keep_recent_tokens=theirs["keepRecentTokens"])
-    window = model.get("window") or UNKNOWN_WINDOW
-    return Summariser(complete, lambda: window, settings, model["promptLength"] // BYTES_PER_TOKEN)
-
-
-def is_nearly_full(path: Sequence[Node], model: Summariser) -> bool:
-    limit = ceiling(model.window(), model.settings)
-    return model.settings.enabled and model.overhead < limit < context_tokens(path, model.overhead)
+    budget = Budget(model.get("window") or UNKNOWN_WINDOW, model["promptLength"] // BYTES_PER_TOKEN, settings)
+    return Summariser(complete, lambda: budget)
 
 
 async def fold_past(
@@ -46,5 +42,6 @@ async def fold_past(
     shown = context(path)
     ids = [node.id for node in path]
     keepable = set(ids[ids.index(arrival) + 1 :])
-    tokens = max(context_tokens(path, model.overhead), model.window() * overflow)
+    budget = model.budget()
+    tokens = max(context_tokens(path, budget.overhead), budget.window * overflow)
     return await fold(shown, model, tokens, instructions, at_least=sum(node.id not in keepable for node, _ in shown))

@@ -3,10 +3,8 @@
 from dataclasses import replace
 from functools import reduce
 
-from playfilo.agent.compaction import fold
-from playfilo.agent.jump import arrive
-from playfilo.agent.summary import Summariser
-from playfilo.agent.tool import Jump
+from playfilo.agent.compaction.folding import fold
+from playfilo.agent.compaction.summary import Summariser
 from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import role_of
 from playfilo.history.context import context
@@ -15,11 +13,11 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.history.settings import Settings
 from playfilo.history.tokens import context_tokens
 from playfilo.hosts.pi.capture import Capture
-from playfilo.hosts.pi.folding import is_nearly_full
 from playfilo.hosts.pi.link import Link
 from playfilo.session.update import SessionUpdate
 from playfilo.transfer.pi_jumps import carrier_data
 from playfilo.travel.files import Files
+from playfilo.travel.jump import Jump, arrive
 
 
 async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, model: Summariser) -> None:
@@ -30,9 +28,10 @@ async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, mode
     move = await files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
     arrive(update, capture.services.store, jump, move, head=left.id, left=left.id)
     update.settle(left.settings)
-    if is_nearly_full(update.path, model):  # Pi sees only its own, short branch, and would not compact in time.
+    tokens = context_tokens(update.path, model.budget().overhead)
+    if model.budget().is_exceeded_by(tokens):  # Pi sees only its own, short branch, and would not compact in time.
         try:
-            (await fold(context(update.path), model, context_tokens(update.path, model.overhead))).append_to(update)
+            (await fold(context(update.path), model, tokens)).append_to(update)
         except PlayfiloError as error:
             link.warn(f"The target of this jump nearly fills the window, and could not be compacted. {error}")
     # `Files` knows a jump by the node before its last result, since our own loop writes that result with the note.
