@@ -3,14 +3,13 @@
 import typing
 from collections.abc import Callable
 
-from playfilo.agent.tool import Tool, ToolContext, ToolResult
+from playfilo.agent.tool import Jump, Tool, ToolContext, ToolResult
 from playfilo.history.describe import FilterMode
 from playfilo.history.jsontext import JsonObject
 from playfilo.memory.life import MAX_NODES, life
 from playfilo.memory.recall import MAX_BUDGET, recall
 from playfilo.memory.trace import MAX_ACTIONS, TraceMode, trace
 from playfilo.memory.view import View, resolve_target
-from playfilo.travel.jump import Jump
 
 MAX_NOTE = 20_000
 
