@@ -24,6 +24,12 @@ settings.load_profile("seeded")
 _KEPT = ("PATH", "CI", "TMPDIR", "LD_LIBRARY_PATH", "PYTEST_", "PLAYFILO_TEST_")
 
 
+def pytest_sessionfinish():
+    # Pytest and the interpreter would each walk those libraries several times more on the way out.
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def scratch_environment(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
