@@ -85,7 +85,7 @@ async def _tree(scratch: Path, size: int) -> tuple[float, float, float, float]:
             return lambda: (change(), screen._redraw())
 
         def open_tree() -> None:
-            window.picker = tree_picker(runtime, screen, "Tree")
+            window.picker = tree_picker(agent, screen, "Tree")
 
         opening = median_seconds(drawn(open_tree), 5)
         moving = median_seconds(drawn(lambda: window.picker.move(-window.picker.page)), 5)

@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 from playfilo.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
-    from playfilo import events, hooks
+    from playfilo import events, hooks, types
     from playfilo.agent.dispatch import Blocked
     from playfilo.agent.hooks import Block
+    from playfilo.agent.output import OutputError
     from playfilo.agent.run import LimitReached
     from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
     from playfilo.api.agent import Agent
+    from playfilo.api.attachments import attach
     from playfilo.api.history import History, open_history
+    from playfilo.api.mcp import mcp_tools
     from playfilo.api.opening import open_agent
     from playfilo.errors import PlayfiloError
-    from playfilo.extensions.mcp.extension import mcp_tools
+    from playfilo.extensions.commands import parse_command
     from playfilo.history.messages import AssistantMessage, Image, Text, ToolResultMessage, UserMessage
     from playfilo.history.nodes import Node
 
@@ -30,6 +33,7 @@ __all__ = [
     "Image",
     "LimitReached",
     "Node",
+    "OutputError",
     "PlayfiloError",
     "Text",
     "Tool",
@@ -38,11 +42,14 @@ __all__ = [
     "ToolResult",
     "ToolResultMessage",
     "UserMessage",
+    "attach",
     "events",
     "hooks",
     "mcp_tools",
     "open_agent",
     "open_history",
+    "parse_command",
+    "types",
 ]
 
 # Imported on first use, so that a command such as `playfilo life` does not pay for the agent.
@@ -57,13 +64,16 @@ _HOMES = {
     "errors": ["PlayfiloError"],
     "history.messages": ["AssistantMessage", "Image", "Text", "ToolResultMessage", "UserMessage"],
     "history.nodes": ["Node"],
-    "extensions.mcp.extension": ["mcp_tools"],
+    "agent.output": ["OutputError"],
+    "api.attachments": ["attach"],
+    "api.mcp": ["mcp_tools"],
+    "extensions.commands": ["parse_command"],
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("events", "hooks"):
+        if name in ("events", "hooks", "types"):
             return _import_module(f"playfilo.{name}")
         for home, names in _HOMES.items():
             if name in names:

@@ -7,3 +7,7 @@ class PlayfiloError(Exception):
 
 class UsageError(PlayfiloError):
     """The command line or a call's arguments are wrong."""
+
+
+def describe_failure(error: BaseException) -> str:
+    return str(error) if isinstance(error, PlayfiloError) else f"{type(error).__name__}: {error}"

@@ -58,7 +58,7 @@ async def test_they_come_from_the_home_and_entry_points_but_never_from_the_proje
     (info / "entry_points.txt").write_text("[playfilo.extensions]\ninstalled = installed_extension\n")
     monkeypatch.syspath_prepend(tmp_path / "site")
     async with agent_on(server) as agent:
-        assert set(agent._commands) == {"home", "installed"}
+        assert {command.name for command in agent.commands} == {"home", "installed"}
 
 
 async def test_a_broken_extension_is_named_with_its_cause_and_skipped_whole(server, project):
@@ -73,7 +73,7 @@ async def test_a_broken_extension_is_named_with_its_cause_and_skipped_whole(serv
     async with agent_on(
         server, extensions=[f"{name}.py" for name in [*sources, "missing"]], on_event=seen.append
     ) as agent:
-        assert (await agent.prompt("go")).text == "OK." and not agent._commands
+        assert (await agent.prompt("go")).text == "OK." and not agent.commands
     causes = [
         r"syntax.py: SyntaxError",
         r"halfway.py, line 3: There is no hook",

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from playfilo.config import load_config
+from playfilo.extensions.commands import expand
 from playfilo.resources import Resources, Template, discovery, load_resources
 from tests.support.needs import node, pi_package
 
@@ -125,7 +126,7 @@ def test_the_prompt_lists_skills_but_not_their_text(project):
     assert f'<file name="{project}/AGENTS.md">\nUse <tabs>.\n</file>' in section
     assert f'<skill name="pdf" location="{project}/.pi/skills/pdf/SKILL.md">\nReads &lt;/skill&gt; files\n' in section
     assert "Long steps" not in section and "deploy" not in section
-    assert found.expand("/skill:deploy\nto $1 now").endswith("\n\nShip.\n</skill>\n\nto $1 now")
+    assert expand(found, "/skill:deploy\nto $1 now").endswith("\n\nShip.\n</skill>\n\nto $1 now")
 
 
 @pytest.mark.parametrize(
@@ -216,7 +217,7 @@ def test_templates(project, typed, sent):
     put(".pi/prompts/review.md", '---\ndescription: Looks\nargument-hint: "[what]"\n---\nReview ${1:-everything}.\n')
     put(".pi/prompts/plain.md", "\nFirst line\nSecond")
     found = load(project)
-    assert found.expand(typed) == sent
+    assert expand(found, typed) == sent
     assert [(item.description, item.argument_hint) for item in found.templates] == [
         ("First line", ""),
         ("Looks", "[what]"),
@@ -230,4 +231,4 @@ def test_arguments_are_substituted_as_pi_does():
     script = "input.typed.map((text) => pi.expandPromptTemplate(text, [{name: 't', content: input.body}]))"
     resources = Resources(templates=(Template("t", "", Path("t.md"), body),))
     theirs = run_pi("core/prompt-templates.js", script, {"typed": typed, "body": body})
-    assert [resources.expand(text) for text in typed] == theirs
+    assert [expand(resources, text) for text in typed] == theirs

@@ -7,7 +7,6 @@ import os
 from contextlib import asynccontextmanager
 
 from playfilo.hosts.rpc.server import serve
-from playfilo.web.offline import offline_page
 
 
 class Client:
@@ -53,7 +52,7 @@ async def connected(opener):
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(1 << 26)
     incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(from_server))
     outgoing, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(to_server, "w"))
-    client = Client(reader, outgoing, asyncio.create_task(serve(opener, offline_page, source, sink)))
+    client = Client(reader, outgoing, asyncio.create_task(serve(opener, source, sink)))
     client.incoming = incoming
     try:
         yield client

@@ -94,3 +94,15 @@ def test_a_failure_to_open_leaves_the_terminal_as_it_was(launch):
 def test_without_a_terminal_it_prints_the_answer_and_ends(project):
     (project / "hello.py").write_text("def setup(agent):\n    agent.add_command('hello', str.upper)\n")
     assert playfilo("-e", "hello.py", "/hello there").stdout == "THERE\n"
+
+
+def test_a_slow_shell_command_stays_out_of_a_new_session(launch, server, project):
+    app = launch()
+    app.submit("!echo ear''ly; until [ -e go ]; do sleep 0.05; done; echo la''te")
+    app.sees("early")
+    app.submit("/new")
+    app.sees("New session")
+    (project / "go").touch()
+    app.sees("in the session that started it")
+    app.submit("hello", then="OK.")
+    assert server.requests[-1].text == "hello"

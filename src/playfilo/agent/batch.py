@@ -4,15 +4,17 @@ import asyncio
 import copy
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby
 
 from playfilo.agent.arguments import checked
-from playfilo.agent.dispatch import check_parts, describe_failure
+from playfilo.agent.dispatch import check_parts
 from playfilo.agent.events import ToolEnd, ToolProgress, ToolStart
 from playfilo.agent.hooks import AfterTool, BeforeTool
 from playfilo.agent.run import Run
-from playfilo.agent.tool import Jump, ToolError, ToolResult
+from playfilo.agent.tool import Jump, ToolError, ToolResult, file_to_change
+from playfilo.errors import describe_failure
 from playfilo.history.jsontext import dumps, loads
 from playfilo.history.messages import Image, Text, ToolCall, ToolResultMessage
 from playfilo.text import clip_middle, one_line
@@ -29,7 +31,7 @@ async def run_batch(run: Run, calls: Sequence[ToolCall]) -> tuple[ToolCall, Jump
     batch = _Batch(run, calls)
     if calls:
         try:
-            async with run.runtime.files.batch(run.runtime.session, writes=any(map(batch.writes, calls))):
+            async with run.runtime.files.batch(run.runtime.session):
                 try:
                     await batch.run_all()
                 except asyncio.CancelledError:
@@ -68,6 +70,7 @@ class _Batch:
             for start in range(0, len(indexes), width):
                 async with asyncio.TaskGroup() as tasks:
                     started = {index: tasks.create_task(self._call(index)) for index in indexes[start : start + width]}
+                    self._run.runtime.call_tasks = set(started.values())
                     for index, task in started.items():
                         self._settle(index, await asyncio.shield(task))
 
@@ -121,14 +124,18 @@ class _Batch:
             raise ToolError(f"The arguments are not one whole JSON object; cut off? {clip_middle(call.malformed, 300)}")
         # A copy, since the call's own arguments are part of the history.
         arguments = checked(tools[call.name], copy.deepcopy(call.arguments))
-        arguments = (await runtime.dispatcher.hook(BeforeTool(call.name, arguments))).arguments
+        # Any handler may wait for the user, even a plain function, and their edits meanwhile are not the model's.
+        async with runtime.files.waiting() if runtime.dispatcher.has_handler(BeforeTool) else nullcontext():
+            arguments = (await runtime.dispatcher.hook(BeforeTool(call.name, arguments, call.id))).arguments
 
         def progress(text: str) -> None:
             self._output[index] = (self._output[index] + text)[-_ABORT_TAIL:]
             runtime.dispatcher.emit(ToolProgress(call, text))
 
-        self._output[index] = ""
-        returned = await tools[call.name].run(arguments, runtime.tool_context(progress))
+        tool, context = tools[call.name], runtime.tool_context(progress)
+        async with runtime.files.writing(file_to_change(tool, arguments, context)) if tool.writes else nullcontext():
+            self._output[index] = ""
+            returned = await tool.run(arguments, context)
         return returned if isinstance(returned, ToolResult) else ToolResult.of(str(returned))
 
 

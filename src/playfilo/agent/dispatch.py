@@ -4,11 +4,12 @@ import asyncio
 import inspect
 import logging
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from playfilo.agent import hooks
 from playfilo.agent.events import Event, Notice
-from playfilo.errors import PlayfiloError, UsageError
+from playfilo.errors import PlayfiloError, UsageError, describe_failure
 from playfilo.history.messages import Image, Message, Text, Thinking, ToolCall
 
 E = TypeVar("E")
@@ -58,6 +59,9 @@ class Dispatcher:
             raise UsageError(f"There is no hook {name!r}. The hooks are {', '.join(HOOKS)}.")
         self.handlers.append((HOOKS[name], handler))
 
+    def has_handler(self, kind: type) -> bool:
+        return any(handled is kind for handled, _ in self.handlers)
+
     async def hook(self, event: E) -> E:
         """The event as the handlers leave it. Raises `Blocked`."""
         for handler in [handler for kind, handler in self.handlers if kind is type(event)]:
@@ -75,6 +79,8 @@ class Dispatcher:
                 answer = hooks.Block(failure) if isinstance(event, _GATES) else None
             if isinstance(answer, hooks.Block):
                 raise Blocked(f"Blocked by an extension: {answer.reason}")
+            if isinstance(event, hooks.BeforeTool) and answer:
+                answer = replace(answer, call_id=event.call_id)
             event = answer or event
         return event
 
@@ -103,10 +109,6 @@ def _check_changes(before: object, after: object) -> None:
 async def settled(value: Any) -> Any:
     """Lets users write plain and async functions alike."""
     return await value if inspect.isawaitable(value) else value
-
-
-def describe_failure(error: BaseException) -> str:
-    return str(error) if isinstance(error, PlayfiloError) else f"{type(error).__name__}: {error}"
 
 
 def _name(function: object) -> str:

@@ -12,7 +12,7 @@ from playfilo.agent.tool import Tool, ToolContext, ToolResult
 from playfilo.history.jsontext import JsonObject
 
 
-def tool_of(function: Callable[..., Any], *, writes: bool) -> Tool:
+def tool_of(function: Callable[..., Any]) -> Tool:
     """Its name, docstring and annotations describe it. A parameter annotated `ToolContext` is filled in by us."""
     import pydantic
     import pydantic_core
@@ -44,6 +44,4 @@ def tool_of(function: Callable[..., Any], *, writes: bool) -> Tool:
             return returned
         return "Done." if returned is None else pydantic_core.to_json(returned, fallback=str).decode()
 
-    return Tool(
-        function.__name__, inspect.getdoc(function) or function.__name__, model.model_json_schema(), run, writes
-    )
+    return Tool(function.__name__, inspect.getdoc(function) or function.__name__, model.model_json_schema(), run)

@@ -3,7 +3,7 @@
 A handler takes one of these and returns `None` to let it pass, a changed copy (`dataclasses.replace`), or `Block`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from playfilo.agent.events import CompactionReason
 from playfilo.history.jsontext import JsonObject
@@ -48,6 +48,8 @@ class BeforeRequest:
 class BeforeTool:
     name: str
     arguments: JsonObject
+    call_id: str = field(default="", compare=False)
+    """The `id` of the `ToolCall` that `AfterTool` and the events carry. A handler cannot change it."""
 
 
 @dataclass(frozen=True)

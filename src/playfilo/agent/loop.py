@@ -6,15 +6,17 @@ from playfilo.agent.jump import apply_jump
 from playfilo.agent.reply import next_reply
 from playfilo.agent.run import Run
 from playfilo.history.messages import AssistantMessage, UserMessage
+from playfilo.travel.undo import STEER_FIELD
 
 
-async def loop(run: Run, incoming: list[UserMessage]) -> AssistantMessage:
+async def loop(run: Run, incoming: list[UserMessage], *, steering: bool = False) -> AssistantMessage:
+    """With `steering`, the first message too joins the prompt before it, and `undo` takes both back."""
     runtime, emit = run.runtime, run.runtime.dispatcher.emit
     while True:
         emit(TurnStart())
         runtime.record_asides()
-        for message in incoming:
-            runtime.record(message)
+        for index, message in enumerate(incoming):
+            runtime.record(message, **{STEER_FIELD: True} if steering or index else {})
         if incoming:
             runtime.files.prompt_started(runtime.session)
 
@@ -26,6 +28,7 @@ async def loop(run: Run, incoming: list[UserMessage]) -> AssistantMessage:
         if not reply.calls:  # Or an edit made after the prompt returns could land in its snapshot.
             await runtime.files.settled()
 
+        steering = bool(runtime.queues.steering)
         incoming = runtime.queues.take_steering() if reply.calls else runtime.queues.take_next()
         if not (reply.calls or incoming):
             return reply

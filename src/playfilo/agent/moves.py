@@ -1,41 +1,16 @@
-"""Moving a head by hand. The caller sees to it that no run is under way."""
+"""Changing session, label or thinking level by hand. The caller sees to it that no run is under way."""
 
 import typing
 
 from playfilo.agent.hooks import AfterSwitch
 from playfilo.agent.runtime import Runtime
 from playfilo.errors import UsageError
-from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.messages import ThinkingLevel
 from playfilo.history.nodes import Node
 from playfilo.session.session import Session
-from playfilo.store.actions import REWIND, SESSION_SWITCH
-from playfilo.travel.files import FileMove
+from playfilo.store.actions import SESSION_SWITCH
 
 THINKING_LEVELS: tuple[ThinkingLevel, ...] = typing.get_args(ThinkingLevel)
-
-
-async def rewind(runtime: Runtime, target: str | None, *, files: bool, conversation: bool = True) -> FileMove:
-    """A `target` of `None` is the empty conversation."""
-    runtime.session.require_store()
-    move = await runtime.files.prepare(runtime.session, target, restore=files, by_model=False)
-    await travel(runtime, target, move, conversation=conversation)
-    return move
-
-
-async def travel(runtime: Runtime, target: str | None, move: FileMove, *, conversation: bool = True) -> None:
-    session = runtime.session
-
-    def move_head() -> None:
-        update = session.begin_update()
-        if conversation:
-            update.go_to(target)
-            update.append("custom", customType=HEAD_MARKER)
-            update.log(REWIND, session.info.head, trigger="human")
-            update.settle(runtime.settings)
-        session.apply(update, strict=True)
-
-    await runtime.files.carry_out(session, move, move_head)
 
 
 async def enter(runtime: Runtime, session: Session) -> None:

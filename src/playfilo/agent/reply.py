@@ -81,7 +81,9 @@ async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessag
         streamed.clear()
         raise
     finally:
-        runtime.services.keys.update(model.secrets)  # A key from a command is known only once it has been used.
+        runtime.services.redactor.keys.update(
+            model.secrets
+        )  # A key from a command is known only once it has been used.
 
 
 def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:

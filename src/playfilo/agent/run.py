@@ -32,7 +32,7 @@ class Run:
     def of(cls, runtime: Runtime, system_prompt: str | None = None) -> "Run":
         if system_prompt is None:
             system_prompt = runtime.system_prompt(runtime.tools)
-        return cls(runtime, well_formed(runtime.services.mask(system_prompt)), dict(runtime.tools))
+        return cls(runtime, well_formed(runtime.services.redactor.mask(system_prompt)), dict(runtime.tools))
 
     @cached_property
     def specs(self) -> list[ToolSpec]:

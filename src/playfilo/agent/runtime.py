@@ -1,9 +1,11 @@
 """The state of an open agent, and of one prompt."""
 
+import asyncio
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import MessageEnd
@@ -17,6 +19,7 @@ from playfilo.history.settings import Settings
 from playfilo.llm.model import Model, ModelInfo
 from playfilo.memory.view import View
 from playfilo.resources import Resources
+from playfilo.sandbox.environment import Environment
 from playfilo.session.services import SessionServices
 from playfilo.session.session import Session
 from playfilo.travel.files import Files
@@ -58,6 +61,7 @@ class Runtime:
     connect: Callable[[str | None], Model]
     """From a model's name, or `None` for the default."""
     system_prompt: Callable[[Collection[str]], str]
+    environment: Environment
     output_folder: Path
     limits: Limits
     retry: RetrySettings
@@ -70,6 +74,8 @@ class Runtime:
     """By model name: what overflows have shown."""
     asides: list[JsonObject] = field(default_factory=list)
     """Messages that ask for no reply, such as the user's shell commands. They wait for the turn's end."""
+    call_tasks: Collection[asyncio.Task[Any]] = ()
+    """Those in which the latest calls run, with their hooks."""
 
     @property
     def model(self) -> Model:
@@ -118,13 +124,21 @@ class Runtime:
         return View(services.store, services.project, session.info.id, session.stored_head, for_model and self.confined)
 
     def tool_context(self, progress: Callable[[str], None]) -> ToolContext:
-        services = self.services
+        services, environment = self.services, self.environment
         return ToolContext(
-            services.cwd, self.output_folder, services.config.environ, progress, services.keys, services.forgotten.texts
+            environment.cwd,
+            self.output_folder,
+            environment.variables,
+            progress,
+            services.keys,
+            services.forgotten.texts,
+            _environment=environment,
         )
 
-    def record(self, message: Message) -> Node:
-        node = self.session.add(message)
+    def record(self, message: Message, **fields: Any) -> Node:
+        update = self.session.begin_update()
+        node = update.add(message, **fields)
+        self.session.apply(update)
         self.dispatcher.emit(MessageEnd(node))
         return node
 

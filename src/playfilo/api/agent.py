@@ -1,83 +1,78 @@
-"""The agent as programs and extensions see it."""
+"""The agent as front ends, programs and extensions see it. Each method hands its work to the package that has it."""
 
-import asyncio
 import os
-import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, overload
 
 from playfilo.agent import moves
 from playfilo.agent.compaction import compact
-from playfilo.agent.dispatch import describe_failure, settled
-from playfilo.agent.events import AgentEnd, AgentStart, Event
-from playfilo.agent.functions import tool_of
-from playfilo.agent.hooks import AfterRun, BeforeRun, BeforeSwitch
-from playfilo.agent.loop import loop
+from playfilo.agent.events import Event
+from playfilo.agent.hooks import BeforeSwitch, SessionShutdown
+from playfilo.agent.output import OutputError, WantedOutput
+from playfilo.agent.prompt import run_prompt
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
-from playfilo.agent.statistics import Statistics, statistics
 from playfilo.agent.tool import Tool
+from playfilo.api.state import AgentState
+from playfilo.api.turns import Turns
 from playfilo.errors import PlayfiloError, UsageError
-from playfilo.history.messages import AssistantMessage, Image, Text, ThinkingLevel, UserMessage
+from playfilo.extensions.commands import Command, commands_of, expand, parse_command
+from playfilo.extensions.registry import Asker, Registry
+from playfilo.history.messages import AssistantMessage, Image, Text, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.memory.view import resolve, resolve_target
 from playfilo.session import opening
 from playfilo.session.session import Session
+from playfilo.store import snapshots
+from playfilo.tools.user_shell import ShellResult, UserShell
 from playfilo.travel.files import FileMove
+from playfilo.travel.moves import rewind
+from playfilo.travel.undo import Confirm, UndoStack
 from playfilo.workspace.diff import FileDiff
 
 T = TypeVar("T")
-Asker = Callable[[str, Sequence[str]], Awaitable[str | None]]
-
-_TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 
 
-@dataclass(frozen=True)
-class Command:
-    description: str
-    handler: Callable[[str], Any]
-
-
-class Agent:
+class Agent(AgentState):
     """Made by `open_agent`. Use it from one event loop."""
 
     def __init__(self, runtime: Runtime, ask: Asker | None) -> None:
-        self._runtime = runtime
-        self._ask = ask
-        self._commands: dict[str, Command] = {}
-        self._task: asyncio.Task[Any] | None = None
-        self._turn = asyncio.Lock()
-        self._turn_holder: asyncio.Task[Any] | None = None
-        self._closed = False
+        super().__init__(runtime)
+        self._registry = Registry(runtime, ask)
+        self._turns = Turns(runtime)
+        self._shell = UserShell(runtime, lambda: self.is_running)
+        self._undo = UndoStack(runtime.files)
 
-    @property
-    def session_id(self) -> str:
-        return self._runtime.session.info.id
-
-    @property
-    def session_file(self) -> Path | None:
-        return Path(file) if (file := self._runtime.session.info.file) else None
-
-    @property
-    def head(self) -> str | None:
-        return self._runtime.session.info.head
+    # Working
 
     @property
     def is_running(self) -> bool:
-        return self._task is not None and not self._task.done()
+        return self._turns.is_running
 
-    async def prompt(self, text: str, images: Sequence[Image] = ()) -> AssistantMessage:
+    @overload
+    async def prompt(self, text: str, images: Sequence[Image] = (), *, output: None = None) -> AssistantMessage: ...
+    @overload
+    async def prompt(self, text: str, images: Sequence[Image] = (), *, output: type[T]) -> T: ...
+    @overload
+    async def prompt(self, text: str, images: Sequence[Image] = (), *, output: Mapping[str, Any]) -> Any: ...
+    async def prompt(self, text: str, images: Sequence[Image] = (), *, output: Any = None) -> Any:
         """Work until the model stops, through retries, jumps and follow-ups, and return its last reply.
 
         After `abort`, the reply's `stop_reason` is `aborted`. A failure raises `PlayfiloError`; the session can go on.
+        With `output`, a type or a JSON Schema, it returns the validated answer instead, or raises `OutputError`.
         """
-        name, *rest = text.split(maxsplit=1) or [""]
-        if name.startswith("/") and (command := self._commands.get(name[1:].lower())):
-            return await self._run_command(name, command, "".join(rest).strip())
-        return await self._occupy(self._run(self._message(text, images))) or AssistantMessage((), "aborted")
+        if (typed := parse_command(text.lstrip())) and typed.name.lower() in self._registry.commands:
+            if output is not None:
+                raise UsageError(
+                    f"/{typed.name} is an extension's command, so no model gives it an answer to validate."
+                )
+            shown = await self.run_command(*typed)
+            return AssistantMessage((Text(shown),) if shown else ())
+        wanted = None if output is None else WantedOutput(output)
+        reply = await self._turns.occupy(run_prompt(self._runtime, self._message(text, images), wanted))
+        if wanted and not reply:
+            raise OutputError("The run was aborted before it had an answer.")
+        return wanted.value if wanted else reply or AssistantMessage((), "aborted")
 
     def steer(self, text: str, images: Sequence[Image] = ()) -> None:
         """Queue a message for before the next request."""
@@ -87,25 +82,58 @@ class Agent:
         """Queue a message for when the run would stop."""
         self._runtime.queues.put(self._runtime.queues.follow_ups, self._message(text, images))
 
-    async def abort(self) -> list[UserMessage]:
+    def take_queued(self, *, only_next: bool = False) -> list[UserMessage]:
+        """Take back all queued messages, or only those that a run would send next."""
+        return self._runtime.queues.take_next() if only_next else self._runtime.queues.take_all()
+
+    async def abort(self, *, keep_queued: bool = False) -> list[UserMessage]:
         """Stop the run, wait until it has, and hand back the queued messages."""
-        await self._stop()
-        return self._runtime.queues.take_all()
+        await self._turns.stop()
+        return [] if keep_queued else self.take_queued()
+
+    async def wait(self) -> None:
+        """Until the run or compaction that is under way has ended, however it ends."""
+        await self._turns.wait()
 
     async def compact(self, instructions: str = "") -> Node | None:
         """Fold older messages into a summary now. Returns its node, or `None` if it was aborted."""
-        await self._stop()
-        return await self._occupy(compact(Run.of(self._runtime), "manual", instructions))
+        self._turns.require_outside()
+        await self._turns.stop()
+        return await self._turns.occupy(compact(Run.of(self._runtime), "manual", instructions))
+
+    async def shell(
+        self, command: str, on_output: Callable[[str], object] | None = None, *, in_context: bool = True
+    ) -> ShellResult:
+        """Run a command as the user, and record it in this session. Cancelling ends it."""
+        if self._turns.is_closed:
+            raise UsageError("The agent is closed.")
+        return await self._shell.run(command, on_output, in_context=in_context)
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        """All that can follow a slash. Of two with one name, the first is meant."""
+        return (*(each.command for each in self._registry.commands.values()), *commands_of(self._runtime.resources))
+
+    async def run_command(self, name: str, text: str = "") -> str:
+        """What to show: all that an extension's handler returns, or the model's reply to a template or a skill."""
+        name = name.removeprefix("/").lower()
+        if command := self._registry.commands.get(name):
+            return await command.run(text)
+        if name not in (each.name.lower() for each in self.commands):
+            raise UsageError(f"There is no command /{name}.")
+        return (await self.prompt(f"/{name} {text}")).text
+
+    # Moving. Each move stops the run first.
 
     async def new_session(self) -> list[UserMessage]:
-        """This, `switch` and `fork` stop the run and hand back queued messages. A hook's refusal raises `Blocked`."""
-        await self._runtime.dispatcher.hook(BeforeSwitch(None))
+        """This, `switch` and `fork` hand back the queued messages. A hook's refusal raises `Blocked`."""
+        await self._before_switch(None)
         return await self._enter(lambda: opening.begin(self._runtime.services))
 
     async def switch(self, session: str | os.PathLike[str]) -> list[UserMessage]:
         """To a session, by its file or id."""
         services, name = self._runtime.services, os.fspath(session)
-        await self._runtime.dispatcher.hook(BeforeSwitch(name))
+        await self._before_switch(name)
         if (info := opening.to_resume(services, opening.locate(services, name))).id == self.session_id:
             return await self.abort()
         return await self._enter(lambda: opening.resume(services, info))
@@ -113,45 +141,62 @@ class Agent:
     async def fork(self, node: str = "HEAD") -> list[UserMessage]:
         """To a new session that goes on from a node."""
         runtime = self._runtime
-        await runtime.dispatcher.hook(BeforeSwitch(None))
+        await self._before_switch(None)
         runtime.session.require_store()
         # HEAD is a valid place only once the run has stopped; any other name is checked before stopping it.
         target = None if node.upper() == "HEAD" else resolve_target(runtime.view(), node).id
         return await self._enter(lambda: opening.fork(runtime.services, target or self.head, runtime.session.info))
 
-    async def rewind(self, node: str, *, files: bool = False, conversation: bool = True) -> FileMove:
-        """Stop the run, and move this session's head to a node, or the project's files, or both."""
-        self._runtime.session.require_store()
-        target = resolve_target(self._runtime.view(), node) if conversation else resolve(self._runtime.view(), node)
-        async with self._stopped():
-            return await moves.rewind(self._runtime, target.id, files=files, conversation=conversation)
+    async def rewind(
+        self, node: str | None, *, files: bool = False, conversation: bool = True, files_from: str | None = None
+    ) -> FileMove:
+        """Move this session's head to a node, or the project's files, or both. `None` is the empty conversation.
 
-    async def diff(self, node: str, other: str | None = None) -> list[FileDiff]:
-        """How the project's files changed from one node to another, or to now."""
+        `files_from` names another node whose files to take.
+        """
+        runtime = self._runtime
+        runtime.session.require_store()
+        view = runtime.view()
+        target = None if node is None else (resolve_target if conversation else resolve)(view, node).id
+        source = resolve(view, files_from).id if files_from else None
+        async with self._turns.stopped():
+            return await rewind(
+                runtime.files,
+                runtime.session,
+                runtime.settings,
+                target,
+                restore=files,
+                conversation=conversation,
+                files_of=source,
+            )
+
+    async def undo(self, confirm: Confirm | None = None) -> tuple[Node, FileMove] | None:
+        """Take back the last prompt and its changes to files. Returns that prompt, and what became of the files.
+
+        If files would lose edits made outside the session, `confirm` is given their paths. Unless it agrees, nothing
+        moves and the result is `None`.
+        """
+        async with self._turns.stopped():
+            return await self._undo.undo(self._runtime.session, self._runtime.settings, confirm or _decline)
+
+    async def redo(self, confirm: Confirm | None = None) -> FileMove | None:
+        """Reverse the last `undo`, unless the head has moved since."""
+        async with self._turns.stopped():
+            return await self._undo.redo(self._runtime.session, self._runtime.settings, confirm or _decline)
+
+    async def diff(self, node: str | None = None, other: str | None = None) -> list[FileDiff]:
+        """How the project's files changed from one node, or from the session's first prompt, to another or to now."""
         self._runtime.session.require_store()
         runtime, view = self._runtime, self._runtime.view()
-        return await runtime.files.diff(runtime.session, resolve(view, node).id, other and resolve(view, other).id)
+        old = self._first_with_files() if node is None else resolve(view, node).id
+        return await runtime.files.diff(runtime.session, old, other and resolve(view, other).id)
 
     def label(self, text: str | None, node: str = "HEAD") -> None:
         """Give a node a name that can be used in place of its id, or with `None` take it away."""
         self._runtime.session.require_store()
         moves.label(self._runtime, resolve(self._runtime.view(), node), text and text.strip())
 
-    def set_name(self, name: str) -> None:
-        update = self._runtime.session.begin_update()
-        update.append("session_info", name=" ".join(name.split()))
-        self._runtime.session.apply(update)
-
-    def set_model(self, name: str) -> None:
-        self._runtime.chosen_model = self._runtime.connect(name)
-        self._runtime.record_settings()
-
-    def set_thinking(self, level: ThinkingLevel) -> None:
-        self._runtime.thinking = moves.thinking_level(level)
-        self._runtime.record_settings()
-
-    def stats(self) -> Statistics:
-        return statistics(self._runtime)
+    # Extending
 
     def subscribe(self, listener: Callable[[Event], object]) -> Callable[[], None]:
         """Returns the function that ends the subscription."""
@@ -161,116 +206,50 @@ class Agent:
     def on(self, hook: str, handler: Callable[[Any], Any]) -> None:
         self._runtime.dispatcher.on(hook, handler)
 
-    def add_tool(self, tool: Tool | Callable[..., Any], *, writes: bool = True) -> Tool:
-        """A `Tool`, or a function with a docstring and annotations. It is offered from the next prompt on."""
-        tool = tool if isinstance(tool, Tool) else tool_of(tool, writes=writes)
-        if not _TOOL_NAME.fullmatch(tool.name):
-            raise UsageError(f"A tool's name has up to 64 letters, digits, _ and -, so {tool.name!r} will not do.")
-        self._runtime.tools[tool.name] = tool
-        return tool
+    def add_tool(self, tool: Tool | Callable[..., Any], *, writes: bool | None = None) -> Tool:
+        """A `Tool`, or a function with a docstring and annotations. It is offered from the next prompt on.
+
+        Without `writes`, a `Tool` keeps its own, and a function is taken to write.
+        """
+        return self._registry.add_tool(tool, writes)
 
     def add_command(self, name: str, handler: Callable[[str], Any], description: str = "") -> None:
         """`/name text` calls the handler with the text, and shows what it returns."""
-        self._commands[name.removeprefix("/").lower()] = Command(description, handler)
+        self._registry.add_command(name, handler, description)
 
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
         """Ask the user to choose, or to type an answer. `None` if they decline, or nobody is there."""
-        return await self._ask(question, choices) if self._ask else None
+        return await self._registry.ask(question, choices)
 
     def _message(self, text: str, images: Sequence[Image]) -> UserMessage:
         if not (text.strip() or images):
             raise UsageError("The message is empty.")
-        return UserMessage((Text(self._runtime.resources.expand(text)), *images))
+        return UserMessage((Text(expand(self._runtime.resources, text)), *images))
 
-    async def _run(self, message: UserMessage) -> AssistantMessage:
-        runtime, dispatcher = self._runtime, self._runtime.dispatcher
-        runtime.services.keys.update(runtime.model.secrets)
-        wanted = await dispatcher.hook(BeforeRun(message.text, runtime.system_prompt(runtime.tools)))
-        prompt = UserMessage((Text(wanted.text), *message.content[1:]))
-        run = Run.of(runtime, wanted.system_prompt)
-        dispatcher.emit(AgentStart())
-        end = AgentEnd(aborted=True)
-        try:
-            runtime.record_settings()
-            incoming = runtime.queues.around(prompt)
-            while incoming:
-                reply = await loop(run, incoming)
-                await dispatcher.hook(AfterRun(aborted=False, error=None))
-                incoming = runtime.queues.take_next()
-            end = AgentEnd()
-            return reply
-        except Exception as error:
-            end = AgentEnd(error=describe_failure(error))
-            raise
-        finally:
-            try:
-                if end != AgentEnd():
-                    await dispatcher.hook(AfterRun(end.aborted, end.error))
-            finally:
-                runtime.queues.run_ended()
-                runtime.record_asides()
-                dispatcher.emit(end)
+    def _first_with_files(self) -> str:
+        marks = snapshots.timeline(self._runtime.services.store, self.session_id)
+        if not (nodes := [mark.node for mark in marks if mark.snapshot and mark.node]):
+            raise PlayfiloError("This session has no snapshot of the files yet. One is taken with each prompt.")
+        return nodes[-1]
 
-    async def _run_command(self, name: str, command: Command, text: str) -> AssistantMessage:
-        try:
-            answer = await settled(command.handler(text))
-        except (Exception, SystemExit) as error:
-            raise PlayfiloError(f"{name} failed: {describe_failure(error)}") from error
-        return AssistantMessage(() if answer is None else (Text(str(answer)),))
-
-    async def _occupy(self, work: Coroutine[Any, Any, T]) -> T | None:
-        """Run work that `abort` can stop, and then return `None`."""
-        if self.is_running or self._closed or self._holds_turn:
-            work.close()
-            raise UsageError("The agent is closed." if self._closed else "The agent is busy: steer it, or follow up.")
-
-        async def in_turn() -> T:
-            async with self._in_turn():
-                return await work
-
-        self._task = task = asyncio.create_task(in_turn())
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            await self._stop()
-            raise
-        finally:
-            if task.done():
-                work.close()
-        return None if task.cancelled() else task.result()
-
-    async def _stop(self) -> None:
-        await asyncio.sleep(0)  # A prompt that was only just given gets to record its message.
-        if task := self._task:
-            if not task.cancelling():  # A second cancel would cut short the ending of a tool's processes.
-                task.cancel()
-            await (asyncio.sleep(0) if task is asyncio.current_task() else asyncio.wait([task]))
-
-    @property
-    def _holds_turn(self) -> bool:
-        """Whether the caller is a hook inside a run or a move, which would wait for itself."""
-        return self._turn_holder is asyncio.current_task()
-
-    @asynccontextmanager
-    async def _in_turn(self) -> AsyncIterator[None]:
-        async with self._turn:
-            self._turn_holder = asyncio.current_task()
-            try:
-                yield
-            finally:
-                self._turn_holder = None
-
-    @asynccontextmanager
-    async def _stopped(self) -> AsyncIterator[None]:
-        if self._holds_turn:
-            raise UsageError("A hook cannot move the session in the middle of a run or a move. Use a command.")
-        await self._stop()
-        async with self._in_turn():
-            yield
+    async def _before_switch(self, session: str | None) -> None:
+        self._turns.require_outside()
+        await self._runtime.dispatcher.hook(BeforeSwitch(session))
 
     async def _enter(self, open_session: Callable[[], Session]) -> list[UserMessage]:
-        async with self._stopped():
+        async with self._turns.stopped():
             session = open_session()
-            queued = self._runtime.queues.take_all()
+            queued = self.take_queued()
             await moves.enter(self._runtime, session)
         return queued
+
+    async def _close(self) -> None:
+        self._turns.is_closed = True
+        await self.abort()
+        await self._shell.close()
+        self._runtime.record_asides()
+        await self._runtime.dispatcher.hook(SessionShutdown(self.session_id))
+
+
+async def _decline(paths: Sequence[str]) -> bool:
+    return False

@@ -1,4 +1,4 @@
-"""`@file` arguments."""
+"""Files that go with a prompt, as `@file` arguments do."""
 
 import html
 import os

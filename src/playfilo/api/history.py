@@ -1,33 +1,51 @@
-"""Reading a store without an agent."""
+"""Reading a store, with or without an agent."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
+from typing import Literal
 
-from playfilo.config import load_config
+from playfilo.config import Config, load_config
+from playfilo.errors import PlayfiloError, UsageError
+from playfilo.fs import user_path
 from playfilo.history.nodes import Node
-from playfilo.memory.view import resolve, shell_view
+from playfilo.memory.files import changed_by
+from playfilo.memory.search import Hit, Scope, search
+from playfilo.memory.view import View, nearest_target, resolve, shell_view
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.opening import open_store
-from playfilo.store.sessions import SessionInfo
+from playfilo.store.outline import Link, links
+from playfilo.store.sessions import Record, SessionInfo
+from playfilo.workspace.diff import Change
 from playfilo.workspace.project import project_of
+
+ExportFormat = Literal["html", "markdown", "jsonl"]
 
 
 class History:
-    """Made by `open_history`. A node is named by its id or the start of it, a label, `pi:<entry id>` or `HEAD`."""
+    """Made by `open_history`, or an agent's `history`.
 
-    def __init__(self, store: Store, project: str) -> None:
+    A node is named by its id or the start of it, a label, `pi:<entry id>` or `HEAD`. A session is named by its id,
+    and is by default that of HEAD.
+    """
+
+    def __init__(
+        self, config: Config, store: Store, view: Callable[[], View], require_whole: Callable[[], None] = lambda: None
+    ) -> None:
+        """`require_whole` raises while the store lacks some of the agent's session."""
+        self._config = config
         self._store = store
-        self._project = project
+        self._view = view
+        self._require_whole = require_whole
 
     def sessions(self, *, all_projects: bool = False) -> list[SessionInfo]:
         """Newest first."""
-        return sessions.recent(self._store, None if all_projects else self._project)
+        return sessions.recent(self._store, None if all_projects else self._view().project)
 
     def node(self, name: str = "HEAD") -> Node:
-        return resolve(shell_view(self._store, self._project), name)
+        return resolve(self._view(), name)
 
     def ancestors(self, name: str = "HEAD") -> Iterator[Node]:
         """The node, then those before it back to the root, read as they are asked for."""
@@ -37,6 +55,56 @@ class History:
         places = graph.children(self._store, graph.place(self._store, self.node(name).id))
         return graph.nodes(self._store, [place.id for place in places])
 
+    def nearest_target(self, name: str) -> str | None:
+        """The id of the nearest node that a conversation can go on from, which has no unanswered calls."""
+        return nearest_target(self._view(), self.node(name))
+
+    def changes(self, name: str) -> list[Change]:
+        """How a node's files differ from its parent's."""
+        return changed_by(self._config, self._store, self.node(name))
+
+    def search(self, query: str, *, limit: int = 10, scope: Scope = "project") -> list[Hit]:
+        """Best first, from every branch."""
+        if scope not in ("session", "project", "all") or limit < 1:
+            raise UsageError("scope must be session, project or all, and limit at least 1.")
+        return search(self._view(), query, limit=limit, scope=scope)
+
+    def records(self, session: str | None = None) -> Iterator[Record]:
+        """All branches of a session, in the order of its file, read as they are asked for."""
+        return sessions.records(self._store, self._session_id(session))
+
+    def outline(self, session: str | None = None) -> list[Link]:
+        """The same nodes without their content, which is far quicker."""
+        return links(self._store, self._session_id(session))
+
+    def labels(self, session: str | None = None) -> dict[str, str]:
+        """By node id."""
+        return sessions.labels(self._store, self._session_id(session))
+
+    def export(self, format: ExportFormat, session: str | None = None) -> str:
+        from playfilo.transfer import export
+
+        if not (info := sessions.get(self._store, self._session_id(session))):
+            raise PlayfiloError("Nothing has been said yet, so there is nothing to export.")
+        match format:
+            case "html":
+                from playfilo.web.offline import offline_page
+
+                return offline_page(self._store, info, self._config)
+            case "markdown":
+                return "".join(export.markdown(self._store, info))
+            case "jsonl":
+                return "".join(export.jsonl(self._store, info))
+        raise UsageError(f"The formats are html, markdown and jsonl, not {format!r}.")
+
+    def _session_id(self, session: str | None) -> str:
+        self._require_whole()
+        if session is None:
+            return self._view().session_id or ""
+        if not sessions.get(self._store, session):
+            raise PlayfiloError(f"There is no session {session!r}. `sessions()` gives their ids.")
+        return session
+
 
 @contextmanager
 def open_history(
@@ -45,5 +113,6 @@ def open_history(
     cwd: str | os.PathLike[str] = ".",
     home: str | os.PathLike[str] | None = None,
 ) -> Iterator[History]:
-    with open_store(load_config(home), os.fspath(store) if store else None) as opened:
-        yield History(opened, project_of(Path(cwd)))
+    config = load_config(home)
+    with open_store(config, os.fspath(store) if store else None) as opened:
+        yield History(config, opened, partial(shell_view, opened, project_of(user_path(cwd).resolve())))

@@ -11,22 +11,24 @@ from typing import Any
 from playfilo.agent import moves
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import Event
-from playfilo.agent.hooks import SessionShutdown, SessionStart
+from playfilo.agent.hooks import SessionStart
 from playfilo.agent.queues import Queues
 from playfilo.agent.runtime import CompactionSettings, Limits, RetrySettings, Runtime
 from playfilo.agent.system_prompt import prompt_builder
 from playfilo.agent.tool import Tool
-from playfilo.api.agent import Agent, Asker
+from playfilo.api.agent import Agent
 from playfilo.api.models import Models
 from playfilo.config import Config, load_config
 from playfilo.errors import UsageError
 from playfilo.extensions.loading import load_extensions
+from playfilo.extensions.registry import Asker
 from playfilo.fs import user_path
 from playfilo.history.messages import ThinkingLevel
 from playfilo.llm.connect import known_keys
 from playfilo.llm.model import Model
 from playfilo.memory.view import is_confined, resolve_target, shell_view
 from playfilo.resources import Resources, load_resources
+from playfilo.sandbox.environment import Environment
 from playfilo.session import opening
 from playfilo.session.services import SessionServices
 from playfilo.session.session import Session
@@ -59,6 +61,7 @@ async def open_agent(
     append_system_prompt: str = "",
     extensions: Sequence[PathLike | Callable[[Agent], Any]] = (),
     discover: bool = True,
+    skip_broken_extensions: bool = False,
     max_steps: int | None = None,
     max_cost: float | None = None,
     store: PathLike | None = None,
@@ -82,11 +85,11 @@ async def open_agent(
         stack.push_async_callback(models.close)
         chosen = models.connect(model) if isinstance(model, str) else model and models.add(model)
         level = moves.thinking_level(thinking or config.value("thinking", ThinkingLevel, "medium"))
-        limits = config.section("limits", Limits)
+        limits = _limits(config, dispatcher, steps=max_steps, cost=max_cost)
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
-        opened.secrets.update(known_keys(config))
-        services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn, opened.secrets)
+        opened.redactor.keys.update(known_keys(config))
+        services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn)
         runtime = Runtime(
             services=services,
             dispatcher=dispatcher,
@@ -97,10 +100,11 @@ async def open_agent(
             chosen_model=chosen,
             thinking=level,
             system_prompt=prompt_builder(services, resources, system_prompt, append_system_prompt),
+            environment=Environment(folder, config.environ),
             output_folder=config.home / "output"
             if persist
             else Path(stack.enter_context(tempfile.TemporaryDirectory())),
-            limits=replace(limits, steps=max_steps or limits.steps, cost=max_cost or limits.cost),
+            limits=limits,
             retry=config.section("retry", RetrySettings),
             compaction=config.section("compaction", CompactionSettings),
             confined=is_confined(config),
@@ -110,24 +114,30 @@ async def open_agent(
         stack.callback(lambda: runtime.session.close())
         stack.push_async_callback(runtime.files.close)
         agent = Agent(runtime, ask)
-        stack.push_async_callback(_shut_down, agent)
+        stack.push_async_callback(agent._close)
         if not thinking:
             moves.restore_thinking(runtime)
         for problem in resources.problems:
             dispatcher.warn(problem)
         runtime.tools = {tool.name: tool for tool in builtin_tools(runtime)}
         await runtime.files.start()
-        await load_extensions(agent, extensions, discover=discover)
+        await load_extensions(agent._registry, agent, extensions, discover=discover, skip_broken=skip_broken_extensions)
         await dispatcher.hook(SessionStart(agent.session_id))
         if tools is not None:
             _keep_only(agent, tools)
         yield agent
 
 
-async def _shut_down(agent: Agent) -> None:
-    agent._closed = True
-    await agent.abort()
-    await agent._runtime.dispatcher.hook(SessionShutdown(agent.session_id))
+def _limits(config: Config, dispatcher: Dispatcher, **given: Any) -> Limits:
+    limits = config.section("limits", Limits)
+    for name, value in given.items():
+        if value is not None and not value >= 0:
+            raise UsageError(f"max_{name} must be above 0, not {value}. Leave it out to set no limit.")
+        if value == 0:
+            standing = getattr(limits, name)
+            but = "" if standing is None else f", so limits.{name} = {standing} in config.toml holds"
+            dispatcher.warn(f"max_{name}=0 means no limit{but}. Give a number above 0 to set one.")
+    return replace(limits, **{name: value for name, value in given.items() if value})
 
 
 def _open_store(config: Config, url: str | None) -> Store:

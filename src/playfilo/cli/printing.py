@@ -10,9 +10,10 @@ from typing import Any
 
 import click
 
-from playfilo.api.agent import Agent
+from playfilo import Agent
 from playfilo.cli.main import INTERRUPTED
-from playfilo.cli.output import show, tell
+from playfilo.cli.output import show, show_json, tell
+from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image
 
 _PATIENCE = 3
@@ -44,8 +45,13 @@ def run_until_signalled(work: Coroutine[Any, Any, None]) -> None:
         raise click.Abort from None
 
 
-async def print_answer(agent: Agent, text: str, images: Sequence[Image], *, resumable: bool = True) -> None:
+async def print_answer(
+    agent: Agent, text: str, images: Sequence[Image], schema: JsonObject | None = None, *, resumable: bool = True
+) -> None:
     try:
+        if schema is not None:
+            show_json(await agent.prompt(text, images, output=schema))
+            return
         reply = await agent.prompt(text, images)
     except asyncio.CancelledError:
         if agent.session_file and resumable:

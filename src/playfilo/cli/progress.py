@@ -5,13 +5,13 @@ import sys
 
 import click
 
-from playfilo.agent import events
+from playfilo import events
 from playfilo.cli.output import styled, tell, warn
 from playfilo.history.describe import call_summary
 from playfilo.history.messages import AssistantMessage
 from playfilo.history.nodes import short
-from playfilo.llm.model import Delta
 from playfilo.text import count, one_line, printable
+from playfilo.types import Delta
 
 _ERASE_LINE = "\r\x1b[K"
 

@@ -12,10 +12,13 @@ import click
 from playfilo.cli.main import COMMANDS
 from playfilo.cli.options import store_option
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.fs import user_path
+from playfilo.history.jsontext import JsonObject, loads
 from playfilo.history.messages import Image, ThinkingLevel
 from playfilo.version import VERSION
 
 MAX_PIPED = 20 * 1024 * 1024
+MAX_SCHEMA = 1024 * 1024
 
 _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
     f"  {name:10} {about}" for name, (_, about) in COMMANDS.items()
@@ -28,6 +31,7 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @click.option(
     "--mode", type=click.Choice(["text", "json", "rpc"], case_sensitive=False), help="Pi's event stream or RPC."
 )
+@click.option("--output-schema", metavar="FILE", help="With -p: print the answer as JSON that fits this JSON Schema.")
 @click.option("-c", "--continue", "continue_latest", is_flag=True, help="Go on with this project's latest session.")
 @click.option("-r", "--resume", "pick", is_flag=True, help="Pick a session to go on with.")
 @click.option("--session", metavar="SESSION", help="A file or an id. A new file starts a session there.")
@@ -44,6 +48,7 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @click.option("--system-prompt", metavar="TEXT|FILE", help="In place of ours.")
 @click.option("--append-system-prompt", metavar="TEXT|FILE", multiple=True)
 @click.option("-e", "--extension", "extensions", metavar="FILE", multiple=True, help="Load a Python extension.")
+@click.option("--skip-broken-extensions", is_flag=True, help="Let tools write even if an extension fails to load.")
 @click.option("--allow-project-mcp", is_flag=True, help="Start the servers in the project's .mcp.json without asking.")
 @click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Stop a prompt after N requests.")
 @click.option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop a prompt at this cost.")
@@ -51,7 +56,13 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @store_option
 @click.version_option(VERSION, "-v", "--version", message="%(version)s")
 def run(
-    words: tuple[str, ...], printing: bool, mode: str | None, pick: bool, list_models: str | None, **options: Any
+    words: tuple[str, ...],
+    printing: bool,
+    mode: str | None,
+    pick: bool,
+    list_models: str | None,
+    output_schema: str | None,
+    **options: Any,
 ) -> None:
     """A coding agent that never loses its history and can travel in it.
 
@@ -61,19 +72,22 @@ def run(
         from playfilo.cli.models import show_models
 
         return show_models(list_models)
-    from playfilo.api.opening import open_agent
+    from playfilo import open_agent
     from playfilo.cli.printing import run_until_signalled
 
     interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
     opener = partial(open_agent, **_agent_options(is_attended=interactive or mode == "rpc", **options))
     if pick and not interactive:
         raise UsageError("-r needs the terminal app. Use -c, or --session with an id from `playfilo sessions`.")
+    if output_schema is not None and (interactive or mode == "rpc"):
+        raise UsageError("--output-schema needs -p or --mode json.")
+    schema = None if output_schema is None else _read_schema(output_schema)
     if mode == "rpc":
         from playfilo.hosts.rpc import serve_rpc
 
         if words:
             raise UsageError("--mode rpc takes its prompts on stdin, not as arguments.")
-        return run_until_signalled(serve_rpc(opener, _offline_page))
+        return run_until_signalled(serve_rpc(opener))
     text, images = _prompt(words)
     if interactive:
         from playfilo.tui import run_app
@@ -81,10 +95,12 @@ def run(
         return run_until_signalled(run_app(opener, text, images, pick_session=pick))
     if not (text or images):
         raise UsageError('There is no prompt. Give one as in playfilo -p "fix the failing test", or pipe it in.')
-    return run_until_signalled(_run_once(opener, text, images, as_json=mode == "json"))
+    return run_until_signalled(_run_once(opener, text, images, schema, as_json=mode == "json"))
 
 
-async def _run_once(opener: Any, text: str, images: tuple[Image, ...], *, as_json: bool) -> None:
+async def _run_once(
+    opener: Any, text: str, images: tuple[Image, ...], schema: JsonObject | None, *, as_json: bool
+) -> None:
     from playfilo.cli.printing import ask_on_terminal, print_answer
     from playfilo.cli.progress import Progress
 
@@ -92,17 +108,23 @@ async def _run_once(opener: Any, text: str, images: tuple[Image, ...], *, as_jso
     if as_json:
         from playfilo.hosts.rpc import stream_json
 
-        if (await stream_json(opener, text, images)).stop_reason == "aborted":
+        if not await stream_json(opener, text, images, schema):
             raise click.Abort
     else:
         async with opener() as agent:
-            await print_answer(agent, text, images)
+            await print_answer(agent, text, images, schema)
 
 
-def _offline_page(*arguments: Any) -> str:
-    from playfilo.web.offline import offline_page
-
-    return offline_page(*arguments)
+def _read_schema(name: str) -> JsonObject:
+    try:
+        with user_path(name).open("rb") as file:
+            if len(data := file.read(MAX_SCHEMA + 1)) > MAX_SCHEMA:
+                raise ValueError(f"it is larger than the limit of {MAX_SCHEMA >> 20} MB")
+        if not isinstance(schema := loads(data.decode("utf-8-sig")), dict):
+            raise ValueError('a schema is an object, as in {"type": "array"}')
+    except (OSError, ValueError) as error:
+        raise UsageError(f"--output-schema needs a JSON Schema in a UTF-8 file, and {name} is none: {error}") from None
+    return schema
 
 
 def _agent_options(
@@ -133,7 +155,7 @@ def _agent_options(
 
 def _mcp_extension(tools: list[str] | None, allow_project: bool, is_attended: bool) -> list[Any]:
     """--tools chooses among the tools that are there when the agent opens, so it must wait for the servers."""
-    from playfilo.extensions.mcp.extension import mcp_tools
+    from playfilo import mcp_tools
 
     if tools is not None and not any(name.lower().startswith("mcp__") for name in tools):
         return []
@@ -148,7 +170,7 @@ def _text_or_file(value: str) -> str:
 
 
 def _prompt(words: tuple[str, ...]) -> tuple[str, tuple[Image, ...]]:
-    from playfilo.cli.attachments import attach
+    from playfilo import attach
 
     # "@app.py" is a file; "@app.py is broken", in quotes, is a prompt.
     files = [word for word in words if word.startswith("@") and (" " not in word or os.path.lexists(word[1:]))]

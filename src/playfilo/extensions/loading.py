@@ -9,23 +9,31 @@ from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
-from playfilo.agent.dispatch import describe_failure, settled
-from playfilo.api.agent import Agent
-from playfilo.errors import PlayfiloError
+from playfilo.agent.dispatch import settled
+from playfilo.errors import PlayfiloError, describe_failure
+from playfilo.extensions.broken import WAY_OUT, hold_writes
+from playfilo.extensions.registry import Registry
 from playfilo.fs import user_path
+
+A = TypeVar("A")
 
 ENTRY_POINTS = "playfilo.extensions"
 
 
 async def load_extensions(
-    agent: Agent, named: Sequence[str | os.PathLike[str] | Callable[[Agent], Any]], *, discover: bool
+    registry: Registry,
+    agent: A,
+    named: Sequence[str | os.PathLike[str] | Callable[[A], Any]],
+    *,
+    discover: bool,
+    skip_broken: bool,
 ) -> None:
     """Those that the user installed, then those named. A project's own folder is never searched."""
     loaders: dict[str, Callable[[], Any]] = {}
     if discover:
-        folder = agent._runtime.services.config.home / "extensions"
+        folder = registry.runtime.services.config.home / "extensions"
         named = [*sorted(file for file in folder.glob("[!._]*") if file.suffix.lower() == ".py"), *named]
         loaders |= {point.value: point.load for point in entry_points(group=ENTRY_POINTS)}
     for extension in named:
@@ -34,24 +42,28 @@ async def load_extensions(
         else:
             file = Path(os.path.realpath(user_path(extension)))
             loaders[str(file)] = partial(_import_file, file)
+    broken = []
     for name, load in loaders.items():
-        await _set_up(agent, name, load)
+        if failure := await _set_up(registry, agent, name, load):
+            broken.append(name)
+            registry.runtime.dispatcher.warn(failure if skip_broken else f"{failure}\n{WAY_OUT}")
+    if broken and not skip_broken:
+        hold_writes(registry, broken)
 
 
-async def _set_up(agent: Agent, name: str, load: Callable[[], Any]) -> None:
-    """Whole or not at all: what a failing extension has already added is taken away."""
-    runtime, dispatcher = agent._runtime, agent._runtime.dispatcher
-    before = dict(runtime.tools), dict(agent._commands), list(dispatcher.handlers), list(dispatcher.listeners)
+async def _set_up(registry: Registry, agent: object, name: str, load: Callable[[], Any]) -> str | None:
+    """Returns what went wrong, if anything."""
     try:
-        loaded = load()
-        if not callable(setup := getattr(loaded, "setup", loaded)):
-            raise PlayfiloError("it has no function setup(agent)")
-        await settled(setup(agent))
+        with registry.all_or_nothing():
+            loaded = load()
+            if not callable(setup := getattr(loaded, "setup", loaded)):
+                raise PlayfiloError("it has no function setup(agent)")
+            await settled(setup(agent))
     except (Exception, SystemExit) as error:
-        runtime.tools, agent._commands, dispatcher.handlers, dispatcher.listeners = before
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name]
         where = f", line {lines[-1]}" if lines else ""
-        dispatcher.warn(f"Skipped the extension {name}{where}: {describe_failure(error)}")
+        return f"Skipped the extension {name}{where}: {describe_failure(error)}"
+    return None
 
 
 def _import_file(file: Path) -> ModuleType:

@@ -61,20 +61,16 @@ class Resources:
         sections = ((_INSTRUCTIONS, files), (_SKILLS, skills))
         return "\n\n".join(block for heading, blocks in sections if blocks for block in (heading, *blocks))
 
-    def expand(self, text: str) -> str:
-        """What `/template arguments` or `/skill:name request` stands for. Any other text comes back as it is."""
-        if not text.startswith("/"):
-            return text
-        command, *others = text.split(maxsplit=1)
-        rest = "".join(others).rstrip()
+    def expand(self, name: str, rest: str) -> str | None:
+        """The prompt that the command `/name rest` stands for, if it names a template or `skill:` and a skill."""
         for skill in self.skills:
-            if command.lower() == f"/skill:{skill.name.lower()}":
+            if name.lower() == f"skill:{skill.name.lower()}":
                 block = skill.tagged(f"Paths in this skill start from {skill.path.parent}.\n\n{skill.body}")
                 return f"{block}\n\n{rest}" if rest else block
         for template in self.templates:
-            if command.lower() == f"/{template.name.lower()}":
+            if name.lower() == template.name.lower():
                 return substitute(template.body, split_arguments(rest), rest)
-        return text
+        return None
 
 
 def _attribute(path: Path) -> str:

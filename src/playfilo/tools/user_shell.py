@@ -2,40 +2,88 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
 
-from playfilo.api.agent import Agent
+from playfilo.agent.runtime import Runtime
 from playfilo.history.jsontext import JsonObject
+from playfilo.session import opening
 from playfilo.session.services import now
+from playfilo.session.session import Session
 from playfilo.tools.bash import run_shell
 
 _CANCELLED_TAIL = 20_000
 
 
-async def run_user_shell(
-    agent: Agent, command: str, on_output: Callable[[str], object], *, in_context: bool = True
-) -> JsonObject:
-    """Returns Pi's `bashExecution` message. Cancelling ends the command, which is recorded all the same."""
-    runtime, seen = agent._runtime, ""
+@dataclass(frozen=True)
+class ShellResult:
+    output: str
+    """The end of stdout and stderr together, with secrets masked."""
+    exit_code: int | None
+    truncated: bool
+    full_output_path: Path | None
 
-    def progress(text: str) -> None:
-        nonlocal seen
-        seen = (seen + text)[-_CANCELLED_TAIL:]
-        on_output(text)
 
-    def record(**outcome: object) -> JsonObject:
-        fields = {"role": "bashExecution", "command": command, **outcome, "excludeFromContext": not in_context or None}
-        message = {key: value for key, value in fields.items() if value is not None} | {"timestamp": now()}
-        runtime.asides.append(message)
-        if not agent.is_running:
-            runtime.record_asides()
-        return message
+class UserShell:
+    """A command's result goes to the session that started it, even if the agent has since left that."""
 
-    try:
-        done = await run_shell(command, runtime.tool_context(progress))
-    except asyncio.CancelledError:
-        record(output=seen, cancelled=True, truncated=len(seen) == _CANCELLED_TAIL)
-        raise
-    kept = str(done.full_output_path) if done.full_output_path else None
-    return record(
-        output=done.output, exitCode=done.exit_code, cancelled=False, truncated=done.truncated, fullOutputPath=kept
-    )
+    def __init__(self, runtime: Runtime, is_busy: Callable[[], bool]) -> None:
+        self._runtime = runtime
+        self._is_busy = is_busy
+        self._running: set[asyncio.Task[ShellResult]] = set()
+
+    async def run(self, command: str, on_output: Callable[[str], object] | None, *, in_context: bool) -> ShellResult:
+        """Cancelling ends the command, which is recorded all the same."""
+        task = asyncio.create_task(self._run(self._runtime.session, command, on_output, in_context))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return await task
+
+    async def close(self) -> None:
+        for task in self._running:
+            if not task.cancelling():  # A second cancel would cut short the ending of its processes.
+                task.cancel()
+        if self._running:
+            await asyncio.wait(self._running)
+
+    async def _run(
+        self, session: Session, command: str, on_output: Callable[[str], object] | None, in_context: bool
+    ) -> ShellResult:
+        seen = ""
+
+        def progress(text: str) -> None:
+            nonlocal seen
+            seen = (seen + text)[-_CANCELLED_TAIL:]
+            if on_output:
+                on_output(text)
+
+        def record(**outcome: object) -> None:
+            fields = {"role": "bashExecution", "command": command, **outcome}
+            fields |= {"excludeFromContext": not in_context or None, "timestamp": now()}
+            self._record(session, {key: value for key, value in fields.items() if value is not None})
+
+        try:
+            done = await run_shell(command, self._runtime.tool_context(progress))
+        except asyncio.CancelledError:
+            record(output=seen, cancelled=True, truncated=len(seen) == _CANCELLED_TAIL)
+            raise
+        kept = done.full_output_path and str(done.full_output_path)
+        record(
+            output=done.output, exitCode=done.exit_code, cancelled=False, truncated=done.truncated, fullOutputPath=kept
+        )
+        return ShellResult(done.output, done.exit_code, done.truncated, done.full_output_path)
+
+    def _record(self, began_in: Session, message: JsonObject) -> None:
+        runtime, services = self._runtime, self._runtime.services
+        if began_in.info.id == runtime.session.info.id:
+            runtime.asides.append(message)
+            if not self._is_busy():
+                runtime.record_asides()
+            return
+        # Leaving a session gave up its lock and its file. One that is only in memory had neither.
+        reopened = closing(opening.resume(services, began_in.info)) if services.persistent else nullcontext(began_in)
+        with reopened as session:
+            update = session.begin_update()
+            update.append("message", message=message)
+            session.apply(update)

@@ -1,7 +1,6 @@
 """Taking back the last prompt with the file changes that it made, and putting it back. No run may be under way."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
 
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import as_object, as_text
@@ -70,19 +69,6 @@ class UndoStack:
     def _forget_if_moved(self, session: Session) -> None:
         if session.info.head != self._left_at:
             self._undone.clear()
-
-
-class Undo:
-    """For the terminal app, until it uses `Agent.undo`."""
-
-    def __init__(self, runtime: Any, confirm: Confirm) -> None:
-        self._runtime, self._confirm, self._stack = runtime, confirm, UndoStack(runtime.files)
-
-    async def undo(self) -> tuple[Node, FileMove] | None:
-        return await self._stack.undo(self._runtime.session, self._runtime.settings, self._confirm)
-
-    async def redo(self) -> FileMove | None:
-        return await self._stack.redo(self._runtime.session, self._runtime.settings, self._confirm)
 
 
 def _last_prompt(store: Store, head: str | None) -> Node | None:

@@ -6,13 +6,10 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from playfilo.agent import events
-from playfilo.agent.dispatch import describe_failure
-from playfilo.api.agent import Agent
+from playfilo import Agent, events
+from playfilo.errors import describe_failure
 from playfilo.history.messages import Image, Text, ToolCall, UserMessage
 from playfilo.text import one_line
-from playfilo.tools.user_shell import run_user_shell
-from playfilo.travel.undo import Undo
 from playfilo.tui.diffs import file_names
 from playfilo.tui.footer import Footer
 from playfilo.tui.markdown import render_markdown
@@ -28,12 +25,11 @@ class App:
     """An open agent and the screen that shows it."""
 
     def __init__(self, agent: Agent, screen: Screen, transcript: Transcript, window: LiveWindow) -> None:
-        self.agent, self.runtime = agent, agent._runtime
+        self.agent = agent
         self.screen, self.transcript, self.window, self.editor = screen, transcript, window, window.editor
-        self.undo = Undo(self.runtime, self._may_revert)
-        self.footer = window.footer = Footer(self.runtime)
-        self.editor.cwd = self.runtime.services.cwd
-        self.environ = dict(self.runtime.services.config.environ)
+        self.footer = window.footer = Footer(agent)
+        self.editor.cwd = agent.cwd
+        self.environ = dict(agent.environ)
         """For our own commands, when they run in a process of their own."""
         self.quitting = False
         self._tasks: set[asyncio.Task[None]] = set()
@@ -53,9 +49,9 @@ class App:
         if command := line.lstrip("!").strip():
             await self.work(self._shell(command, in_context=not line.startswith("!!")))
 
-    async def extension_command(self, line: str) -> None:
+    async def extension_command(self, name: str, text: str) -> None:
         async def run() -> None:
-            self.screen.write(render_markdown((await self.agent.prompt(line)).text, self.screen.width))
+            self.screen.write(render_markdown(await self.agent.run_command(name, text), self.screen.width))
 
         await self.work(run())
 
@@ -85,7 +81,7 @@ class App:
         """Show where the head has moved to, with the last few messages there."""
         self.screen.block([rule(self.screen.width, "magenta", plain(one_line(headline, 200), "bold magenta"))])
         if messages:
-            self.transcript.replay(self.runtime.session.path, messages)
+            self.transcript.replay(self.agent.path, messages)
 
     async def work(self, job: Coroutine[Any, Any, None]) -> None:
         """Start something that shows the spinner, and that Esc stops."""
@@ -116,12 +112,12 @@ class App:
     def _notice_run(self, event: events.Event) -> None:
         """One that an extension began can be seen and stopped like any other."""
 
-        async def until_idle() -> None:
-            while self.agent.is_running:
-                await asyncio.sleep(_TICK)
-
         if isinstance(event, events.AgentStart) and not self._work:
-            self.spawn(self.work(until_idle()))
+            self.spawn(self.work(self._until_idle()))
+
+    async def _until_idle(self) -> None:
+        while self.agent.is_running:
+            await self.agent.wait()
 
     async def _prompt(self, text: str, images: Sequence[Image]) -> None:
         seen: set[type] = set()
@@ -129,7 +125,7 @@ class App:
         try:
             reply = await self.agent.prompt(text, images)
         except Exception:
-            self.hand_back(self.runtime.queues.take_all())
+            self.hand_back(self.agent.take_queued())
             if events.AgentStart not in seen:  # There is no model, or a hook said no.
                 self.hand_back([UserMessage((Text(text), *images))])
             raise
@@ -142,19 +138,19 @@ class App:
 
     async def _send_queued(self) -> None:
         """Messages that came too late for the run, or during a compaction."""
-        if not self.agent.is_running and (waiting := self.runtime.queues.take_next()):
+        if not self.agent.is_running and (waiting := self.agent.take_queued(only_next=True)):
             await self.send("\n\n".join(map(self.editor.as_text, waiting)))
 
     async def _shell(self, command: str, *, in_context: bool) -> None:
-        call = ToolCall("", "!", {"command": command})
+        call, began_in = ToolCall("", "!", {"command": command}), self.agent.session_id
         self.transcript(events.ToolStart(call))
         try:
             progress = partial(events.ToolProgress, call)
-            await run_user_shell(
-                self.agent, command, lambda text: self.transcript(progress(text)), in_context=in_context
-            )
+            await self.agent.shell(command, lambda text: self.transcript(progress(text)), in_context=in_context)
         finally:
             self.transcript.drop(call)
+        if self.agent.session_id != began_in:
+            self.screen.say(f"!{one_line(command, 40)} has ended. Its output is in the session that started it.")
 
     async def _spin(self) -> None:
         while self._work:
@@ -162,7 +158,7 @@ class App:
             self.screen.invalidate()
         self.window.busy_since = None
 
-    async def _may_revert(self, paths: Sequence[str]) -> bool:
+    async def may_revert(self, paths: Sequence[str]) -> bool:
         question = f"That would also revert edits made outside this session, in {file_names(paths)}."
         return await self.window.ask(question, ["Leave everything as it is", go := "Revert them too"]) == go
 

@@ -7,24 +7,19 @@ from functools import cache, lru_cache, partial
 
 from rich.text import Text
 
-from playfilo.agent.runtime import Runtime
+from playfilo import Agent, History
 from playfilo.errors import PlayfiloError
 from playfilo.history.describe import age, call_summary, full_text, preview, speaker
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import carryover, is_instruction, is_note
-from playfilo.memory.files import changed_by
-from playfilo.memory.search import Hit, Scope, search
-from playfilo.store import graph, sessions
-from playfilo.store.base import Store
-from playfilo.store.outline import links
 from playfilo.text import one_line
 from playfilo.tui.diffs import file_names
 from playfilo.tui.outline import Twig, outline
 from playfilo.tui.paint import Line, clipped, paint, plain
 from playfilo.tui.picker import Picker, Row
 from playfilo.tui.screen import Screen
-from playfilo.workspace.snapshot import SnapshotError
+from playfilo.types import Hit, Scope, SnapshotError
 
 _TALK = ("user", "assistant", "toolResult", "bashExecution", "compaction", "branch_summary", "custom_message")
 _VIEWS = {"messages": _TALK, "prompts": ("user",), "every entry": None}
@@ -32,16 +27,15 @@ _HITS = 50
 _PREVIEW_LINES = 10
 
 
-def tree_picker(runtime: Runtime, screen: Screen, title: str, query: str = "") -> Picker[Twig]:
-    store, info = runtime.services.store, runtime.session.info
-    runtime.session.require_store()
-    shape, labels = links(store, info.id), sessions.labels(store, info.id)
-    load = lru_cache(256)(partial(graph.node, store))
-    rows = cache(lambda kinds: outline(shape, info.head, kinds, labels))
+def tree_picker(agent: Agent, screen: Screen, title: str, query: str = "") -> Picker[Twig]:
+    history, head = agent.history, agent.head
+    shape, labels = history.outline(), history.labels()
+    load = lru_cache(256)(history.node)
+    rows = cache(lambda kinds: outline(shape, head, kinds, labels))
 
     @cache
     def texts() -> dict[str, str]:
-        nodes = (record.node for record in sessions.records(store, info.id))
+        nodes = (record.node for record in history.records())
         return {node.id: f"{short(node.id)} {labels.get(node.id, '')} {full_text(node)}".lower() for node in nodes}
 
     def view(kinds: tuple[str, ...] | None, typed: str) -> Sequence[Twig]:
@@ -65,30 +59,30 @@ def tree_picker(runtime: Runtime, screen: Screen, title: str, query: str = "") -
         title,
         {name: partial(view, kinds) for name, kinds in _VIEWS.items()},
         row,
-        preview=lambda twig, width: _preview(runtime, load(twig.id), width),
+        preview=lambda twig, width: _preview(history, load(twig.id), width),
         in_full=lambda twig: _in_full(screen, load(twig.id)),
         start=lambda twigs: next((index for index, twig in enumerate(twigs) if twig.is_here), len(twigs) - 1),
         query=query,
     )
 
 
-def search_picker(runtime: Runtime, screen: Screen, query: str) -> Picker[Hit]:
+def search_picker(agent: Agent, screen: Screen, query: str) -> Picker[Hit]:
     def view(scope: Scope) -> Callable[[str], Sequence[Hit]]:
-        return lambda typed: search(runtime.view(), typed, limit=_HITS, scope=scope) if typed else []
+        return lambda typed: agent.history.search(typed, limit=_HITS, scope=scope) if typed else []
 
     def row(hit: Hit) -> Row:
         words, text = re.findall(r"\w+", picker.buffer.text.lower()), one_line(hit.snippet, 400)
         first = min((at for word in words if (at := text.lower().find(word)) >= 0), default=0)
         snippet = plain(f"…{text[first - screen.width // 5 :]}" if first > screen.width // 3 else text)
         snippet.highlight_words(words, "yellow", case_sensitive=False)
-        elsewhere = "" if hit.session == runtime.session.info.id else "other session · "
+        elsewhere = "" if hit.session == agent.session_id else "other session · "
         return _speaker(hit.node) + snippet, Text(elsewhere + age(hit.node.timestamp), "dim")
 
     picker: Picker[Hit] = Picker(
         "Search",
         {"this project": view("project"), "all projects": view("all"), "this session": view("session")},
         row,
-        preview=lambda hit, width: _preview(runtime, hit.node, width),
+        preview=lambda hit, width: _preview(agent.history, hit.node, width),
         in_full=lambda hit: _in_full(screen, hit.node),
         query=query,
         hint="type to search",
@@ -96,11 +90,11 @@ def search_picker(runtime: Runtime, screen: Screen, query: str) -> Picker[Hit]:
     return picker
 
 
-def place_in_words(store: Store, node_id: str) -> str:
+def place_in_words(history: History, node_id: str) -> str:
     """A tool's result is told by its call. A jump leaves by a result of its own, which says nothing of the place."""
     call_id = None
     with suppress(PlayfiloError):
-        for node in graph.ancestors(store, node_id):
+        for node in history.ancestors(node_id):
             if isinstance(message := node.message, ToolResultMessage):
                 call_id = call_id or (message.call_id if message.tool_name != "tobe" else None)
             elif message:
@@ -119,10 +113,10 @@ def _title(node: Node) -> Text:
     return Text.assemble((short(node.id), "yellow"), " ", plain(speaker(node), "bold"))
 
 
-def _preview(runtime: Runtime, node: Node, width: int) -> list[Line]:
+def _preview(history: History, node: Node, width: int) -> list[Line]:
     title = _title(node)
     with suppress(SnapshotError):
-        if changes := changed_by(runtime.services.config, runtime.services.store, node):
+        if changes := history.changes(node.id):
             title += plain(" · changed ", "dim") + plain(one_line(file_names(each.path for each in changes), 300))
     text = carryover(node) if is_note(node) else full_text(node)
     if isinstance(reply := node.message, AssistantMessage) and (reply.text.strip() or reply.calls):

@@ -6,7 +6,7 @@ from itertools import islice
 
 from rich.text import Text
 
-from playfilo.agent.events import Jumped
+from playfilo.events import Jumped
 from playfilo.history.describe import call_summary
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps

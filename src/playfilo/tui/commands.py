@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
 from playfilo.tui import sessions, settings, sharing, travel
@@ -16,7 +17,8 @@ from playfilo.tui.app import App
 from playfilo.tui.history import save_prompt
 from playfilo.tui.paint import Line, paint, plain
 
-_COMMAND = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
+_LIKE_A_NAME = re.compile(r"[\w:.-]+")
+_KINDS = {"extension": "From an extension", "template": "A template", "skill": "A skill"}
 _KEYS = {
     "enter": "Send; while the agent works, steer it",
     "alt+enter": "Queue a follow-up for when it is done",
@@ -44,39 +46,37 @@ async def submit(
     app: App, text: str, images: Sequence[Image] = (), *, follow_up: bool = False, literal: bool = False
 ) -> None:
     app.editor.remember([text])
-    save_prompt(app.runtime.services, text)
-    match = _COMMAND.fullmatch(text)
-    name = _ALIASES.get(match[1].lower(), match[1].lower()) if match else ""
+    save_prompt(app.agent, text)
+    word, rest = parse_command(text) or ("", "")
+    name = _ALIASES.get(word.lower(), word.lower())
+    kind = next((each.kind for each in app.agent.commands if each.name.lower() == name), None)
     if literal:
         await app.send(text, images, follow_up=follow_up)
     elif text.startswith("!"):
         await app.shell(text)
-    elif match and name in COMMANDS:
-        await COMMANDS[name].run(app, match[2] or "")
-    elif match and name in app.agent._commands:
-        await app.extension_command(f"/{name} {match[2] or ''}")
-    elif match and name not in map(str.lower, known := offered(app)) and not (app.editor.cwd / f"/{match[1]}").exists():
+    elif name in COMMANDS:
+        await COMMANDS[name].run(app, rest)
+    elif kind == "extension":
+        await app.extension_command(name, rest)
+    elif not kind and _LIKE_A_NAME.fullmatch(word) and not (app.editor.cwd / f"/{word}").exists():
         app.editor.give_back([text])
-        hint = f"Did you mean /{close[0]}?" if (close := difflib.get_close_matches(name, known, 1)) else "See /help."
-        raise UsageError(f"There is no command /{match[1]}. {hint} To send it as a message, put a space before it.")
+        close = difflib.get_close_matches(name, offered(app), 1)
+        hint = f"Did you mean /{close[0]}?" if close else "See /help."
+        raise UsageError(f"There is no command /{word}. {hint} To send it as a message, put a space before it.")
     else:
         await app.send(text, images, follow_up=follow_up)
 
 
 def offered(app: App | None) -> dict[str, str]:
     """Everything that can follow a slash, with a few words on each."""
-    ours = {name: command.about for name, command in COMMANDS.items()}
-    if not app:
-        return ours
-    resources = app.runtime.resources
-    others = {each.name: each.description or "A template" for each in resources.templates}
-    others |= {f"skill:{each.name}": each.description or "A skill" for each in resources.skills}
-    others |= {name: each.description or "From an extension" for name, each in app.agent._commands.items()}
-    return ours | {name: about for name, about in others.items() if name not in ours}
+    found = {name: command.about for name, command in COMMANDS.items()}
+    for each in app.agent.commands if app else ():
+        found.setdefault(each.name, each.description or _KINDS[each.kind])
+    return found
 
 
 async def dequeue(app: App) -> None:
-    app.hand_back(app.runtime.queues.take_all())
+    app.hand_back(app.agent.take_queued())
 
 
 async def _help(app: App, _: str) -> None:
@@ -105,7 +105,7 @@ async def _subcommand(name: str, app: App, _: str) -> None:
     await app.stop()
     app.screen.write([[]])
     # Without -P, Python would import from the project's folder.
-    await app.screen.lend([sys.executable, "-P", "-m", "playfilo", name], app.runtime.services.cwd, app.environ)
+    await app.screen.lend([sys.executable, "-P", "-m", "playfilo", name], app.agent.cwd, app.environ)
 
 
 COMMANDS = {

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from playfilo.text import count
 from playfilo.tui.paint import plain
-from playfilo.workspace.diff import FileDiff
+from playfilo.types import FileDiff
 
 _HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")
 _COLOURS = {"+": "green", "-": "red"}

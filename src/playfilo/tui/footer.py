@@ -7,13 +7,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from playfilo.agent import events
-from playfilo.agent.run import Run
-from playfilo.agent.runtime import Runtime
+from playfilo import Agent, PlayfiloError, events
 from playfilo.history.messages import Usage, total_usage
 from playfilo.history.totals import usage_of
-from playfilo.store import sessions
-from playfilo.store.base import StoreError
 from playfilo.text import one_line
 from playfilo.tui.paint import Line, compact_number, plain, spread
 
@@ -22,17 +18,17 @@ _RECORDS_AT_ONCE = 500
 
 
 class Footer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
         self._usage: Usage | None = None
         self._measured: tuple[tuple[object, ...], int] = ((), 0)
 
     async def count_session(self) -> None:
         """What it used before we came, branches included. A long session is read between keys."""
-        session, self._usage = self._runtime.session, None
-        records = sessions.records(session.services.store, session.info.id)
-        with suppress(StoreError):
-            while session is self._runtime.session and (page := list(islice(records, _RECORDS_AT_ONCE))):
+        session_id, self._usage = self._agent.session_id, None
+        with suppress(PlayfiloError):
+            records = self._agent.history.records()
+            while session_id == self._agent.session_id and (page := list(islice(records, _RECORDS_AT_ONCE))):
                 self._usage = total_usage([self._usage, *(usage_of(record.node) for record in page)])
                 await asyncio.sleep(0)
 
@@ -41,22 +37,21 @@ class Footer:
             self._usage = total_usage([self._usage, usage_of(event.node)])
 
     def lines(self, width: int) -> list[Line]:
-        runtime, usage = self._runtime, self._usage
-        place = [tilde(runtime.services.cwd), runtime.session.info.name]
-        if not runtime.services.persistent:
+        agent, usage = self._agent, self._usage
+        place = [tilde(agent.cwd), agent.session.name]
+        if not agent.session_file:
             place.append("not saved")
         used = [Text(f"${usage.cost.total:.{2 if usage.cost.total >= 1 else 3}f}")] if usage and usage.cost else []
         if usage:
             used.append(Text(f"↑{compact_number(usage.tokens - usage.output)} ↓{compact_number(usage.output)}"))
-        waiting = len(runtime.queues.steering) + len(runtime.queues.follow_ups)
+        waiting = len(agent.queued)
         queue = Text(f"{waiting} queued" * bool(waiting), "yellow")
-        if runtime.chosen_model:
-            info = runtime.chosen_model.info
+        if (info := agent.model) and (window := agent.context_window):
             model = plain(
-                f"{one_line(info.name if len(info.name) <= width // 3 else info.id, width // 2)} · {runtime.thinking}",
+                f"{one_line(info.name if len(info.name) <= width // 3 else info.id, width // 2)} · {agent.thinking}",
                 "dim",
             )
-            used.insert(0, self._meter(width))
+            used.insert(0, self._meter(window, width))
         else:
             model = Text("no model", "yellow")
         left = plain(one_line(" · ".join(filter(None, place)), 300), "dim")
@@ -64,15 +59,14 @@ class Footer:
             return [spread(left, model, width), spread(Text(" · ", "dim").join(used), queue, width)]
         return [spread(left, queue, width), spread(Text(" · ", "dim").join(used), model, width)]
 
-    def _meter(self, width: int) -> Text:
-        runtime = self._runtime
-        if self._measured[0] != (key := (runtime.session.info.head, len(runtime.tools))):
-            self._measured = key, Run.of(runtime).context_tokens()
-        share = self._measured[1] / runtime.window
+    def _meter(self, window: int, width: int) -> Text:
+        if self._measured[0] != (key := (self._agent.head, len(self._agent.tools))):
+            self._measured = key, self._agent.context_tokens
+        share = self._measured[1] / window
         full = min(round(share * _METER_CELLS), _METER_CELLS)
         colour = "not dim red" if share > 0.9 else "not dim yellow" if share > 0.7 else ""
         bar = "▰" * full + "▱" * (_METER_CELLS - full) + " " if width >= 60 else ""
-        return Text(f"{bar}{share:.0%} of {compact_number(runtime.window)}", colour)
+        return Text(f"{bar}{share:.0%} of {compact_number(window)}", colour)
 
 
 def tilde(path: Path) -> str:

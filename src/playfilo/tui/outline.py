@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from playfilo.store.outline import Link
+from playfilo.types import Link
 
 _DEEPEST = 6
 

@@ -1,5 +1,6 @@
 """The commands that are about whole sessions."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from rich.text import Text
@@ -7,15 +8,13 @@ from rich.text import Text
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.describe import age, is_shown, preview, speaker
 from playfilo.history.nodes import short
-from playfilo.store import graph, sessions
-from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.text import count, one_line
 from playfilo.tui.app import App
 from playfilo.tui.cards import facts_card
 from playfilo.tui.footer import tilde
 from playfilo.tui.paint import Line, clipped, plain
 from playfilo.tui.picker import Picker, Row, matching
-from playfilo.tui.settings import warm_up
+from playfilo.types import SessionInfo
 
 _REPLAYED = 30
 _PREVIEWED = 6
@@ -31,33 +30,33 @@ async def resume(app: App, name: str) -> None:
     if chosen := name or await _pick_session(app):
         app.hand_back(await app.agent.switch(chosen))
         show_resumed(app)
-        if info := app.runtime.model_info:
-            warm_up(info)
+        with suppress(PlayfiloError):  # The footer shows that there is no model.
+            app.agent.warm_up()
 
 
 def show_resumed(app: App) -> None:
     app.spawn(app.footer.count_session())
-    app.arrive(f"Resumed: {one_line(_title(app.runtime.session.info), 50)}", _REPLAYED)
+    app.arrive(f"Resumed: {one_line(_title(app.agent.session), 50)}", _REPLAYED)
 
 
 async def name(app: App, text: str) -> None:
     if not text:
         raise UsageError("Give the name, as in /name login bug.")
     app.agent.set_name(text)
-    app.screen.say(f"This session is now called {app.runtime.session.info.name}.")
+    app.screen.say(f"This session is now called {app.agent.session.name}.")
 
 
 async def label(app: App, text: str) -> None:
     if not text:
         raise UsageError("Give the label, as in /label tests pass.")
-    if not (node := next((node for node in reversed(app.runtime.session.path) if is_shown(node, "default")), None)):
+    if not (node := next((node for node in reversed(app.agent.path) if is_shown(node, "default")), None)):
         raise PlayfiloError("Nothing has been said yet, so there is nothing to label.")
     app.agent.label(text, node.id)
     app.screen.say(f"{short(node.id)} is now labelled {text}.")
 
 
 async def describe(app: App, _: str) -> None:
-    info, stats = app.runtime.session.info, app.agent.stats()
+    info, stats = app.agent.session, app.agent.stats()
     path, usage, unpriced = stats.path, stats.session.usage, stats.session.unpriced_replies
     counts = (
         count(path.user_messages, "prompt"),
@@ -86,26 +85,26 @@ def _title(info: SessionInfo) -> str:
 
 
 async def _pick_session(app: App) -> str | None:
-    services, current = app.runtime.services, app.agent.session_id
-    everyone = [each for each in sessions.recent(services.store, None) if each.title is not None and each.id != current]
+    history, project, current = app.agent.history, app.agent.project, app.agent.session_id
+    everyone = [each for each in history.sessions(all_projects=True) if each.title is not None and each.id != current]
     everyone = [each for each in everyone if "parentSessionId" not in each.header]
     if not everyone:
         raise PlayfiloError("There is no other session yet. /import brings in those of Pi, Claude Code and Codex.")
-    here = [each for each in everyone if each.project == services.project]
+    here = [each for each in everyone if each.project == project]
 
     def words(each: SessionInfo) -> str:
         return f"{each.name or ''} {each.title} {each.id} {each.cwd or ''}"
 
     def row(each: SessionInfo) -> Row:
         facts = (
-            one_line(Path(each.cwd).name, 20) if each.cwd and each.project != services.project else "",
-            each.origin if each.origin != OURS else "",
+            one_line(Path(each.cwd).name, 20) if each.cwd and each.project != project else "",
+            each.origin if each.origin != "playfilo" else "",
             f"{age(each.updated):>4}",
         )
         return plain(one_line(_title(each), 200), "yellow" * bool(each.name)), plain(" ".join(facts).lstrip(), "dim")
 
     def ending(each: SessionInfo, width: int) -> list[Line]:
-        said = (node for node in graph.ancestors(services.store, each.head) if is_shown(node, "no-tools"))
+        said = (node for node in (history.ancestors(each.head) if each.head else ()) if is_shown(node, "no-tools"))
         last = [node for _, node in zip(range(_PREVIEWED), said, strict=False)][::-1]
         rows = [plain(each.id, "yellow") + plain(f" {one_line(each.cwd or '', 200)}", "dim")]
         rows += [plain(f"{speaker(node)}: ", "dim") + plain(preview(node, width)) for node in last]

@@ -1,51 +1,36 @@
 """Choosing the model and how hard it thinks."""
 
 import asyncio
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
 
 from rich.text import Text
 
-from playfilo.agent.moves import THINKING_LEVELS, thinking_level
-from playfilo.llm.connect import list_models, preload
-from playfilo.llm.model import ModelInfo
 from playfilo.text import one_line
 from playfilo.tui.app import App
 from playfilo.tui.paint import compact_number, plain
 from playfilo.tui.picker import Picker, Row, choice_picker, matching
+from playfilo.types import THINKING_LEVELS
 
 
 async def model(app: App, name: str) -> None:
     if chosen := name if "/" in name else await _pick_model(app, name):
-        app.agent.set_model(chosen)
-        app.screen.say(f"The model is {app.runtime.model.info.name}.")
-        warm_up(app.runtime.model.info)
+        app.screen.say(f"The model is {app.agent.set_model(chosen).name}.")
+        app.agent.warm_up()
 
 
 async def thinking(app: App, level: str) -> None:
-    if chosen := level or await app.window.pick(choice_picker("Thinking", THINKING_LEVELS, app.runtime.thinking)):
-        app.agent.set_thinking(thinking_level(chosen))
-        app.screen.say(f"Thinking is {app.runtime.thinking}.")
+    if chosen := level or await app.window.pick(choice_picker("Thinking", THINKING_LEVELS, app.agent.thinking)):
+        app.agent.set_thinking(chosen)
+        app.screen.say(f"Thinking is {app.agent.thinking}.")
 
 
 async def next_thinking(app: App) -> None:
-    app.agent.set_thinking(THINKING_LEVELS[(THINKING_LEVELS.index(app.runtime.thinking) + 1) % len(THINKING_LEVELS)])
-
-
-def warm_up(info: ModelInfo) -> None:
-    """Load the provider's library while the user types."""
-
-    def load() -> None:
-        with suppress(Exception):  # The first request meets the same failure, and reports it.
-            preload(info)
-
-    threading.Thread(target=load, daemon=True).start()
+    app.agent.set_thinking(THINKING_LEVELS[(THINKING_LEVELS.index(app.agent.thinking) + 1) % len(THINKING_LEVELS)])
 
 
 async def _pick_model(app: App, query: str) -> str | None:
-    listed = {each.info.name: each for each in await asyncio.to_thread(list_models, app.runtime.services.config)}
-    current = [info.name] if (info := app.runtime.model_info) else []
+    listed = {each.info.name: each for each in await asyncio.to_thread(app.agent.list_models)}
+    current = [info.name] if (info := app.agent.model) else []
     names = list(dict.fromkeys([*current, *sorted(listed, key=lambda name: not listed[name].usable)]))
 
     def find(typed: str) -> Sequence[str]:

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import shutil
 import subprocess
-from collections.abc import Iterable
 from contextlib import suppress
 
 from rich.text import Text
@@ -12,47 +11,36 @@ from rich.text import Text
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import private_opener, user_path
 from playfilo.history.messages import AssistantMessage
-from playfilo.store import snapshots
 from playfilo.text import count, well_formed
-from playfilo.transfer import export as formats
 from playfilo.tui.app import App
 from playfilo.tui.cards import diff_card
 from playfilo.tui.diffs import diff_heading
 from playfilo.tui.footer import tilde
 from playfilo.tui.paint import paint
+from playfilo.types import ExportFormat
 
 _CLIPBOARDS = (["pbcopy"], ["wl-copy"], ["xclip", "-selection", "clipboard"], ["xsel", "--input", "--clipboard"])
 _MOST_DIFF_BYTES = 200_000
+_FORMATS: dict[str, ExportFormat] = {".html": "html", ".md": "markdown", ".jsonl": "jsonl"}
 
 
 async def export(app: App, name: str) -> None:
-    services, info = app.runtime.services, app.runtime.session.info
-    file = services.cwd / user_path(name.strip("\"'") or f"playfilo-{info.id[:8]}.html")
-    app.runtime.session.require_store()
-    if info.title is None:
+    agent = app.agent
+    file = agent.cwd / user_path(name.strip("\"'") or f"playfilo-{agent.session_id[:8]}.html")
+    if agent.session.title is None:
         raise PlayfiloError("Nothing has been said yet, so there is nothing to export.")
-    pieces: Iterable[str]
-    match file.suffix.lower():
-        case ".html":
-            from playfilo.web.offline import offline_page
-
-            pieces = [offline_page(services.store, info, services.config)]
-        case ".md":
-            pieces = formats.markdown(services.store, info)
-        case ".jsonl":
-            pieces = formats.jsonl(services.store, info)
-        case _:
-            raise UsageError("The file's name must end in .html, .md or .jsonl.")
+    if file.suffix.lower() not in _FORMATS:
+        raise UsageError("The file's name must end in .html, .md or .jsonl.")
+    data = well_formed(agent.history.export(_FORMATS[file.suffix.lower()])).encode()
     if file.exists() and await app.window.ask(f"{tilde(file)} exists.", ["Keep it", "Replace it"]) != "Replace it":
         return
-    data = well_formed("".join(pieces)).encode()
     with open(file, "wb", opener=private_opener) as opened:
         opened.write(data)
     app.screen.say(f"Exported to {tilde(file)}")
 
 
 async def copy(app: App, _: str) -> None:
-    replies = (node.message for node in reversed(app.runtime.session.path))
+    replies = (node.message for node in reversed(app.agent.path))
     if not (text := next((one.text for one in replies if isinstance(one, AssistantMessage) and one.text.strip()), "")):
         raise PlayfiloError("There is no reply to copy yet.")
     data = well_formed(text).encode()
@@ -64,7 +52,7 @@ async def copy(app: App, _: str) -> None:
 
 
 async def diff(app: App, names: str) -> None:
-    if len(nodes := names.split() or [_first_with_files(app)]) > 2:
+    if len(nodes := names.split()) > 2:
         raise UsageError("/diff takes at most two nodes.")
     found, width, room = await app.agent.diff(*nodes), app.screen.width, _MOST_DIFF_BYTES
     for each in found:
@@ -75,16 +63,7 @@ async def diff(app: App, names: str) -> None:
             room -= len(each.patch)
             app.screen.write(diff_card(each.patch.decode(errors="replace"), width).lines)
     since = "" if names else " since this session's first prompt"
-    app.screen.say(f"{count(len(found), 'file') if found else 'No file'} changed{since}.")
-
-
-def _first_with_files(app: App) -> str:
-    marks = [
-        mark.node for mark in snapshots.timeline(app.runtime.services.store, app.agent.session_id) if mark.snapshot
-    ]
-    if not (first := next(filter(None, reversed(marks)), None)):
-        raise PlayfiloError("This session has no snapshot of the files yet. One is taken with each prompt.")
-    return first
+    app.screen.say(f"{count(len(found), 'file') if found else 'No file that snapshots cover has'} changed{since}.")
 
 
 def _copy_with_a_program(data: bytes) -> bool:

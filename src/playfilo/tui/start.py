@@ -10,11 +10,11 @@ from typing import Any
 from prompt_toolkit.keys import Keys
 from rich.text import Text
 
-from playfilo.api.agent import Agent
+from playfilo import Agent
 from playfilo.errors import PlayfiloError
 from playfilo.history.describe import is_shown
 from playfilo.history.messages import Image
-from playfilo.tui import commands, sessions, settings
+from playfilo.tui import commands, sessions
 from playfilo.tui.app import App
 from playfilo.tui.browsing import place_in_words
 from playfilo.tui.history import earlier_prompts
@@ -112,11 +112,11 @@ class Launch:
             self.screen.say(f"To go on: playfilo --session {agent.session_id}")
 
     def _greet(self, app: App) -> None:
-        app.editor.remember(earlier_prompts(app.runtime.services))
-        if any(is_shown(node, "default") for node in app.runtime.session.path):
+        app.editor.remember(earlier_prompts(app.agent))
+        if any(is_shown(node, "default") for node in app.agent.path):
             sessions.show_resumed(app)
         try:
-            settings.warm_up(app.runtime.model.info)
+            app.agent.warm_up()
         except PlayfiloError as error:
             self.screen.say(str(error), "yellow")
             self.screen.say("Until then:", "")
@@ -126,4 +126,4 @@ class Launch:
 
     def _describe(self, node_id: str) -> str:
         assert self.app
-        return place_in_words(self.app.runtime.services.store, node_id)
+        return place_in_words(self.app.agent.history, node_id)

@@ -8,20 +8,20 @@ from functools import partial
 
 from rich.text import Text
 
-from playfilo.agent import events
+from playfilo import events
 from playfilo.history.describe import is_shown
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.messages import AssistantMessage, Thinking, ToolCall, ToolResultMessage, UserMessage
 from playfilo.history.messages import Text as TextPart
 from playfilo.history.nodes import Node
 from playfilo.history.notes import carryover, is_note
-from playfilo.llm.model import Delta
 from playfilo.text import count, one_line
 from playfilo.tui import cards
 from playfilo.tui.cards import Card
 from playfilo.tui.markdown import MarkdownStream, render_markdown
 from playfilo.tui.paint import Line, clipped, compact_number, paint, plain
 from playfilo.tui.screen import Screen
+from playfilo.types import Delta
 
 Drawing = Callable[[int, bool], Card]
 """From a width, and whether to leave nothing out."""

@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 
-from playfilo.agent import moves
 from playfilo.errors import PlayfiloError
 from playfilo.history.messages import UserMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import is_instruction
-from playfilo.memory.view import nearest_target, resolve
-from playfilo.store import graph
 from playfilo.text import count, one_line
-from playfilo.travel.files import FileMove
 from playfilo.tui.app import App
 from playfilo.tui.browsing import search_picker, tree_picker
 from playfilo.tui.diffs import file_names
-from playfilo.workspace.snapshot import SnapshotError
+from playfilo.types import FileMove, SnapshotError
 
 _RECAP = 4
 _BOTH, _CONVERSATION, _FILES = (
@@ -30,12 +26,12 @@ async def tree(app: App, query: str) -> None:
 
 
 async def search(app: App, query: str) -> None:
-    if hit := await app.window.pick(search_picker(app.runtime, app.screen, query)):
+    if hit := await app.window.pick(search_picker(app.agent, app.screen, query)):
         await _go(app, hit.node)
 
 
 async def fork(app: App, name: str) -> None:
-    if node := resolve(app.runtime.view(), name) if name else await _pick_node(app, "Fork from", ""):
+    if node := app.agent.history.node(name) if name else await _pick_node(app, "Fork from", ""):
         if (target := _place_for(app, node)) is None:
             app.hand_back(await app.agent.new_session())
         else:
@@ -47,7 +43,7 @@ async def fork(app: App, name: str) -> None:
 
 async def undo(app: App, _: str) -> None:
     await app.stop()
-    if undone := await app.undo.undo():
+    if undone := await app.agent.undo(app.may_revert):
         prompt, move = undone
         app.arrive(f"Took back: {one_line(prompt.message.text if prompt.message else '', 50)}", 0)
         app.screen.say(
@@ -58,26 +54,23 @@ async def undo(app: App, _: str) -> None:
 
 async def redo(app: App, _: str) -> None:
     await app.stop()
-    if move := await app.undo.redo():
+    if move := await app.agent.redo(app.may_revert):
         app.arrive("Redone", _RECAP)
         app.screen.say(_outcome(move))
 
 
 async def _pick_node(app: App, title: str, query: str) -> Node | None:
-    picker = tree_picker(app.runtime, app.screen, title, query)
+    picker = tree_picker(app.agent, app.screen, title, query)
     if not (picker.items or query):
         raise PlayfiloError("Nothing has been said in this session yet. /resume and /search reach the others.")
     twig = await app.window.pick(picker)
-    return graph.node(app.runtime.services.store, twig.id) if twig else None
+    return app.agent.history.node(twig.id) if twig else None
 
 
 def _place_for(app: App, node: Node) -> str | None:
     """Picking a prompt leads to just before it, so that it can be put another way."""
-    if is_instruction(node):
-        if node.parent_id is None:
-            return None
-        node = graph.node(app.runtime.services.store, node.parent_id)
-    return nearest_target(app.runtime.view(), node)
+    node_id = node.parent_id if is_instruction(node) else node.id
+    return node_id and app.agent.history.nearest_target(node_id)
 
 
 def _offer_again(app: App, node: Node) -> None:
@@ -87,7 +80,7 @@ def _offer_again(app: App, node: Node) -> None:
 
 async def _go(app: App, node: Node) -> None:
     await app.stop()
-    runtime, target = app.runtime, _place_for(app, node)
+    target = _place_for(app, node)
     # A prompt has its own files, since the user may have edited some after the reply before it.
     files_of = node.id if is_instruction(node) else target
     differing = await _differing(app, files_of)
@@ -100,8 +93,9 @@ async def _go(app: App, node: Node) -> None:
     if choice == _CONVERSATION and target == app.agent.head:
         app.screen.say("You are there already.")
         return
-    move = await runtime.files.prepare(runtime.session, files_of, restore=choice != _CONVERSATION, by_model=False)
-    await moves.travel(runtime, target, move, conversation=choice != _FILES)
+    move = await app.agent.rewind(
+        target, files=choice != _CONVERSATION, conversation=choice != _FILES, files_from=files_of
+    )
     if choice != _FILES:
         app.arrive(f"Now at {short(target)}", _RECAP)
         _offer_again(app, node)
@@ -113,7 +107,7 @@ async def _differing(app: App, node_id: str | None) -> Sequence[str]:
     try:
         return [each.change.path for each in await app.agent.diff(node_id)] if node_id else []
     except SnapshotError as error:
-        if app.runtime.services.persistent:
+        if app.agent.session_file:
             app.screen.say(f"The files stay as they are. {error}")
         return []
 

@@ -161,7 +161,7 @@ async def test_streamable_http(project, home):
         async with directed(extensions=[mcp_tools]) as director:
             assert (await use(director, "mcp__sums__add", a=2, b=3)).text == "5"
             assert not director.agent._runtime.tools["mcp__sums__add"].writes
-            assert SECRET in director.agent._runtime.services.keys
+            assert SECRET in director.agent._runtime.services.redactor.keys
             (warning,) = warnings(director)
             assert "tokenless did not start. HTTP 401" in warning
             process.kill()

@@ -250,7 +250,10 @@ async def test_extensions_ask_answer_and_cancel(rpc, server):
         assert [each["name"] for each in (await client.data("get_commands"))["commands"]] == ["greet"]
         assert await client.data("prompt", message="/greet Hello") == {"disposition": "handled"}
         assert client.records[-2]["message"] == "Hello, Ada"
-        assert "cannot be queued" in await client.error("steer", message="/greet")
+        assert await client.data("prompt", message="/greet\nHi") == {"disposition": "handled"}
+        assert client.records[-2]["message"] == "Hi, Ada"
+        for command in ("/greet", "/greet\nHi"):
+            assert "cannot be queued" in await client.error("steer", message=command)
         assert (await answered("new_session", {"cancelled": True}))["data"] == {"cancelled": True}
         assert "declined" in (await answered("prompt", {"value": "Perhaps"}, message="Hi"))["error"]
         for _ in range(2):  # The second comes straight after the first one's end, as older clients send it.

@@ -15,8 +15,8 @@ from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from playfilo.agent.dispatch import describe_failure
 from playfilo.agent.tool import ToolError
+from playfilo.errors import describe_failure
 from playfilo.extensions.mcp.settings import ServerSettings
 from playfilo.history.jsontext import JsonObject
 from playfilo.session.services import SessionServices
@@ -67,7 +67,7 @@ class Connection:
     async def call(self, tool: str, arguments: JsonObject, show: Callable[[str], object]) -> types.CallToolResult:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             if message and waiting:
-                show(f"{self._services.mask(message)[:1000]}\n")
+                show(f"{self._services.redactor.mask(message)[:1000]}\n")
 
         client, waiting = await self.open(), True
         scope = self._scope
@@ -151,10 +151,10 @@ class Connection:
             )
         cause = error.message if isinstance(error, MCPError) else describe_failure(error)
         status = f"HTTP {self._refusal}: " if self._refusal else ""
-        return f"{status}{one_line(self._services.mask(cause), 2000).rstrip('.')}."
+        return f"{status}{one_line(self._services.redactor.mask(cause), 2000).rstrip('.')}."
 
     def _error(self, what: str, cause: str) -> ToolError:
-        last_words = "\n".join(self._services.mask(self._stderr).strip().splitlines()[-8:])[-800:]
+        last_words = "\n".join(self._services.redactor.mask(self._stderr).strip().splitlines()[-8:])[-800:]
         text = f"The MCP server {self.name} {what}. {cause}"
         return ToolError(f"{text} Its stderr ends with:\n{last_words}" if last_words else text)
 

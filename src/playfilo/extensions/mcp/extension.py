@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from playfilo.api.agent import Agent
 from playfilo.errors import PlayfiloError
 from playfilo.extensions.mcp import require_sdk
 from playfilo.extensions.mcp.settings import ServerSettings, file_servers, resolved, user_servers
 from playfilo.extensions.mcp.trust import is_allowed
+from playfilo.extensions.registry import Registry
 from playfilo.llm.remote import IMPORTING
 from playfilo.text import count, one_line
 from playfilo.workspace.project import work_tree_of
@@ -23,13 +23,8 @@ MAX_TOOLS = 110
 """With our own, within the 128 that OpenAI takes."""
 
 
-async def mcp_tools(agent: Agent, *, allow_project: bool = False, background: bool = False) -> None:
-    """Start the user's MCP servers, and the project's once `agent.ask` or `allow_project` permits it.
-
-    With `background` the agent opens at once and its first prompt waits for the servers. Their tools then come too
-    late for `open_agent(tools=...)` to choose among them.
-    """
-    services = agent._runtime.services
+async def start_servers(registry: Registry, *, allow_project: bool, background: bool) -> None:
+    services = registry.runtime.services
     file = work_tree_of(services.cwd) / ".mcp.json"
     users = user_servers(services.config, services.warn)
     # A project cannot take over a name of the user's, not even one that is switched off.
@@ -44,10 +39,10 @@ async def mcp_tools(agent: Agent, *, allow_project: bool = False, background: bo
     except PlayfiloError as error:
         services.warn(f"No MCP server was started. {error}")
         return
-    servers = _Servers(agent)
-    agent.on("session_shutdown", servers.close)
-    agent.on("before_agent_start", servers.offer_tools)
-    agent.add_command("mcp", servers.report, "List the MCP servers and their tools")
+    servers = _Servers(registry)
+    registry.runtime.dispatcher.on("session_shutdown", servers.close)
+    registry.runtime.dispatcher.on("before_agent_start", servers.offer_tools)
+    registry.add_command("mcp", servers.report, "List the MCP servers and their tools")
     servers.start(users, services.cwd)
     admitted = servers.spawn(servers.admit(projects, file, allow_project))
     if not background:
@@ -56,9 +51,9 @@ async def mcp_tools(agent: Agent, *, allow_project: bool = False, background: bo
 
 
 class _Servers:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self._services = agent._runtime.services
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._services = registry.runtime.services
         self._states: dict[str, str] = {}
         self._starting: dict[str, asyncio.Task[Connection | None]] = {}
         self._connections: list[Connection] = []
@@ -72,7 +67,7 @@ class _Servers:
     async def admit(self, servers: Mapping[str, ServerSettings], file: Path, allowed: bool) -> None:
         """No prompt waits for the answer, since an RPC client may never give one."""
         self._states |= dict.fromkeys(servers, f"not allowed (it is in {file})")
-        if servers and (allowed or await is_allowed(self._agent, file, servers)):
+        if servers and (allowed or await is_allowed(self._registry, file, servers)):
             self.start(servers, file.parent)
 
     def start(self, servers: Mapping[str, ServerSettings], folder: Path) -> None:
@@ -82,7 +77,7 @@ class _Servers:
             except PlayfiloError as error:
                 self._fail(name, f"The MCP server {name} was not started. {error}")
             else:
-                self._services.keys.update(secrets)
+                self._services.redactor.keys.update(secrets)
                 self._states[name], self._starting[name] = "starting", self.spawn(self._connect(name, settings))
 
     async def offer_tools(self, _: object = None) -> None:
@@ -135,7 +130,7 @@ class _Servers:
             )
         for listed in wanted:
             try:
-                self._agent.add_tool(as_tool(connection, listed))
+                self._registry.add_tool(as_tool(connection, listed))
                 names.append(one_line(listed.name, 80))
             except PlayfiloError as error:
                 self._services.warn(f"Left out the tool {one_line(listed.name, 80)} of the MCP server {name}: {error}.")

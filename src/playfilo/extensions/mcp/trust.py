@@ -7,24 +7,26 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
-from playfilo.api.agent import Agent
 from playfilo.extensions.mcp.settings import ServerSettings
+from playfilo.extensions.registry import Registry
 from playfilo.fs import private_folder, private_opener
 from playfilo.history.jsontext import dumps
 
 NOT_NOW, ALLOW, DENY = CHOICES = ("Not now", "Allow", "Deny")
 
 
-async def is_allowed(agent: Agent, file: Path, servers: Mapping[str, ServerSettings]) -> bool:
+async def is_allowed(registry: Registry, file: Path, servers: Mapping[str, ServerSettings]) -> bool:
     """An answer holds for this project and exactly these servers."""
-    services = agent._runtime.services
+    services = registry.runtime.services
     subject = dumps([services.project, {name: asdict(server) for name, server in servers.items()}])
     memo = services.config.home / "mcp-answers" / sha256(subject.encode()).hexdigest()
     with suppress(OSError, ValueError):
         if (earlier := memo.read_text()) in (ALLOW, DENY):
             return earlier == ALLOW
     listing = "".join(f"\n  {_describe(name, server)}" for name, server in servers.items())
-    answer = await agent.ask(f"{file} wants to use these MCP servers, with all your rights:{listing}\nAllow?", CHOICES)
+    answer = await registry.ask(
+        f"{file} wants to use these MCP servers, with all your rights:{listing}\nAllow?", CHOICES
+    )
     if answer is None:
         services.warn(
             f"The MCP servers in {file} were not started. Allow them when asked, or pass --allow-project-mcp."

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from playfilo.agent.dispatch import Blocked
+from playfilo import Blocked
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import private_opener, user_path
-from playfilo.history.context import context, pi_context
+from playfilo.history.context import pi_context
 from playfilo.history.describe import speaker
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, UserMessage
@@ -15,18 +15,16 @@ from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.request import Encoded, Request
 from playfilo.hosts.rpc.stream import present
-from playfilo.store import graph, sessions
-from playfilo.store.base import Store
-from playfilo.store.sessions import Record
 from playfilo.text import one_line, well_formed
+from playfilo.types import Record
 
 
 def get_messages(host: Host, request: Request) -> JsonObject:
-    return {"messages": pi_context(host.runtime.session.path)}
+    return {"messages": pi_context(host.agent.path)}
 
 
 def get_last_assistant_text(host: Host, request: Request) -> JsonObject:
-    messages = (message for _, message in reversed(context(host.runtime.session.path)))
+    messages = reversed(host.agent.messages)
     return {"text": next((m.text for m in messages if isinstance(m, AssistantMessage) and m.text.strip()), None)}
 
 
@@ -36,15 +34,14 @@ def get_fork_messages(host: Host, request: Request) -> JsonObject:
 
 
 def get_entries(host: Host, request: Request) -> JsonObject:
-    records = _records(host)
-    if since := request.text("since", ""):
-        del records[: [record.node.id for record in records].index(_node_id(host, since)) + 1]
-    return {"entries": [record.line for record in records], "leafId": _leaf_id(host)}
+    records, since = _records(host), request.text("since", "")
+    start = _position(records, since) + 1 if since else 0
+    return {"entries": [record.line for record in records[start:]], "leafId": _leaf_id(host, records)}
 
 
 def get_tree(host: Host, request: Request) -> Encoded:
     """Written by hand: it nests two levels for each entry, far deeper than `json` can recurse."""
-    records, labels = _records(host), sessions.labels(_store(host), host.agent.session_id)
+    records, labels = _records(host), host.agent.history.labels()
     held = {record.node.id for record in records}
     children: dict[str | None, list[Record]] = defaultdict(list)
     for record in records:
@@ -59,22 +56,21 @@ def get_tree(host: Host, request: Request) -> Encoded:
         else:
             stack.pop()
             pieces.append("]}" if stack else "]")
-    return Encoded(f'{{"tree":{"".join(pieces)},"leafId":{dumps(_leaf_id(host))}}}')
+    return Encoded(f'{{"tree":{"".join(pieces)},"leafId":{dumps(_leaf_id(host, records))}}}')
 
 
 def set_session_name(host: Host, request: Request) -> None:
     if not (name := request.text("name").strip()):
         raise UsageError("The name is empty.")
     host.agent.set_name(name)
-    host.writer.send({"type": "session_info_changed", "name": host.runtime.session.info.name})
+    host.writer.send({"type": "session_info_changed", "name": host.agent.session.name})
 
 
 def export_html(host: Host, request: Request) -> JsonObject:
-    services, info = host.runtime.services, host.runtime.session.info
-    if not info.head:
+    if not (head := host.agent.head):
         raise PlayfiloError("There is nothing to export yet.")
-    page = host.make_page(_store(host), info, services.config)
-    file = services.cwd / user_path(request.text("outputPath", f"playfilo-{info.head[:8]}.html"))
+    page = host.agent.history.export("html")
+    file = host.agent.cwd / user_path(request.text("outputPath", f"playfilo-{head[:8]}.html"))
     with open(file, "w", encoding="utf-8", opener=private_opener) as stream:
         stream.write(well_formed(page))
     return {"path": str(file)}
@@ -94,7 +90,8 @@ async def clone(host: Host, request: Request) -> JsonObject:
 
 async def fork(host: Host, request: Request) -> JsonObject:
     """To just before a prompt, whose text goes back to the client's editor."""
-    node = graph.node(_store(host), _node_id(host, request.text("entryId")))
+    records = _records(host)
+    node = records[_position(records, request.text("entryId"))].node
     if (text := _prompt_text(node)) is None:
         raise UsageError("That entry is no message of the user's. get_fork_messages lists those.")
     moved = await _switched(
@@ -135,28 +132,24 @@ async def _switched(host: Host, switch: Callable[[], Awaitable[list[UserMessage]
 
 
 def _require_no_shell(host: Host) -> None:
-    """Its result would land in a conversation that it was not run for."""
+    """A client would take its result for part of the conversation that it has moved to."""
     if host.shells:
         raise UsageError("A bash command is still running. Wait for its response, or send abort_bash.")
 
 
-def _store(host: Host) -> Store:
-    host.runtime.session.require_store()
-    return host.runtime.services.store
-
-
 def _records(host: Host) -> list[Record]:
-    return list(sessions.records(_store(host), host.agent.session_id))
+    return list(host.agent.history.records())
 
 
-def _node_id(host: Host, entry_id: str) -> str:
-    if node_id := sessions.node_id_of(_store(host), host.agent.session_id, entry_id):
-        return node_id
+def _position(records: list[Record], entry_id: str) -> int:
+    for position, record in enumerate(records):
+        if record.entry_id == entry_id:
+            return position
     raise UsageError(f"This session has no entry {one_line(entry_id, 80)!r}.")
 
 
-def _leaf_id(host: Host) -> str | None:
-    return host.runtime.session.begin_update().head_entry_id
+def _leaf_id(host: Host, records: list[Record]) -> str | None:
+    return next((record.entry_id for record in reversed(records) if record.node.id == host.agent.head), None)
 
 
 def _prompt_text(node: Node) -> str | None:

@@ -2,25 +2,25 @@
 
 import asyncio
 
+from playfilo import parse_command
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.jsontext import JsonObject
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.request import Request
 from playfilo.hosts.rpc.stream import OUTPUT_TAIL, present
-from playfilo.llm.model import ModelError
-from playfilo.tools.user_shell import run_user_shell
+from playfilo.types import Invocation, ModelError
 
 
 async def prompt(host: Host, request: Request) -> JsonObject | None:
     agent, text, images = host.agent, request.text("message"), request.images()
     queues = {"steer": agent.steer, "followUp": agent.follow_up}
     behaviour = request.choice("streamingBehavior", queues, "")
-    if _is_command(host, text):
-        if shown := (await agent.prompt(text)).text:
+    if command := _extension_command(host, text):
+        if shown := await agent.run_command(*command):
             host.dialogs.notify(shown, "info")
         return {"disposition": "handled"}
-    if host.stream.is_ending and agent._task:  # That run will not look at its queues again.
-        await asyncio.wait([agent._task])
+    if host.stream.is_ending:  # That run will not look at its queues again.
+        await agent.wait()
     if host.compacting:
         raise UsageError("A compaction is under way. Send the prompt after its response, or abort it.")
     if agent.is_running:
@@ -54,15 +54,14 @@ def follow_up(host: Host, request: Request) -> JsonObject:
 
 
 def clear_queue(host: Host, request: Request) -> JsonObject:
-    queues = host.runtime.queues
-    texts = {"steering": [m.text for m in queues.steering], "followUp": [m.text for m in queues.follow_ups]}
-    queues.take_all()
-    return texts
+    queued = host.agent.queued
+    host.agent.take_queued()
+    return {"steering": [m.text for m in queued.steering], "followUp": [m.text for m in queued.follow_ups]}
 
 
 async def abort(host: Host, request: Request) -> None:
     """Queued messages stay: Pi's clients take them back with `clear_queue`, and read no data here."""
-    await host.agent._stop()
+    await host.agent.abort(keep_queued=True)
 
 
 async def abort_retry(host: Host, request: Request) -> None:
@@ -97,12 +96,15 @@ async def bash(host: Host, request: Request) -> JsonObject:
     assert task
     host.shells.add(task)
     try:
-        done = await run_user_shell(host.agent, command, on_output, in_context=not hidden)
+        done = await host.agent.shell(command, on_output, in_context=not hidden)
     except asyncio.CancelledError:
         return {"output": tail, "cancelled": True, "truncated": size > len(tail)}
     finally:
         host.shells.remove(task)
-    return {key: done[key] for key in ("output", "exitCode", "cancelled", "truncated", "fullOutputPath") if key in done}
+    kept = done.full_output_path and str(done.full_output_path)
+    return present(
+        output=done.output, exitCode=done.exit_code, cancelled=False, truncated=done.truncated, fullOutputPath=kept
+    )
 
 
 async def abort_bash(host: Host, request: Request) -> None:
@@ -117,12 +119,12 @@ async def stop(tasks: set[asyncio.Task[None]]) -> None:
         await asyncio.wait(tasks)
 
 
-def _is_command(host: Host, text: str) -> bool:
-    name = text.strip().partition(" ")[0]
-    return name.startswith("/") and name[1:].lower() in host.agent._commands
+def _extension_command(host: Host, text: str) -> Invocation | None:
+    names = [each.name for each in host.agent.commands if each.kind == "extension"]
+    return typed if (typed := parse_command(text.lstrip())) and typed.name.lower() in names else None
 
 
 def _queueable(host: Host, request: Request) -> str:
-    if _is_command(host, text := request.text("message")):
+    if _extension_command(host, text := request.text("message")):
         raise UsageError("An extension's command cannot be queued. Send it with prompt, which runs it at once.")
     return text

@@ -1,18 +1,18 @@
 """The two modes: one prompt as a stream of events, and a client's commands until stdin ends."""
 
 import asyncio
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from playfilo.agent import events
-from playfilo.agent.dispatch import describe_failure, settled
-from playfilo.api.agent import Agent
-from playfilo.errors import UsageError
-from playfilo.history.messages import AssistantMessage, Image
+from playfilo import Agent, events
+from playfilo.errors import UsageError, describe_failure
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Image
 from playfilo.hosts.rpc import history, running, settings
 from playfilo.hosts.rpc.dialogs import Dialogs
-from playfilo.hosts.rpc.host import Host, PageMaker
+from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.lines import Writer, claim_stdin, claim_stdout, read_lines, writing_to
 from playfilo.hosts.rpc.request import Request, parse
 from playfilo.hosts.rpc.stream import EventStream
@@ -37,18 +37,22 @@ COMMANDS = {handler.__name__: handler for handler in (*_LONG, *_SHORT)}
 _MAX_WAITING = 100
 
 
-async def stream_json(opener: Opener, text: str, images: Sequence[Image]) -> AssistantMessage:
+async def stream_json(opener: Opener, text: str, images: Sequence[Image], schema: JsonObject | None = None) -> bool:
+    """Returns whether the prompt ran to its end."""
     async with writing_to(claim_stdout()) as writer, opener() as agent:
-        writer.send(agent._runtime.session.info.header)
+        writer.send(agent.session.header)
         EventStream(agent, writer).follow()
-        return await agent.prompt(text, images)
+        if schema is None:
+            return (await agent.prompt(text, images)).stop_reason != "aborted"
+        await agent.prompt(text, images, output=schema)
+        return True
 
 
-async def serve_rpc(opener: Opener, make_page: PageMaker) -> None:
-    await serve(opener, make_page, claim_stdin(), claim_stdout())
+async def serve_rpc(opener: Opener) -> None:
+    await serve(opener, claim_stdin(), claim_stdout())
 
 
-async def serve(opener: Opener, make_page: PageMaker, source: int, sink: int) -> None:
+async def serve(opener: Opener, source: int, sink: int) -> None:
     async with writing_to(sink) as writer:
         dialogs, host = Dialogs(writer), None
 
@@ -63,7 +67,7 @@ async def serve(opener: Opener, make_page: PageMaker, source: int, sink: int) ->
         reading = asyncio.create_task(_read(source, writer, dialogs, requests))
         try:
             async with opener(on_event=on_event, ask=dialogs.ask) as agent:
-                host = Host(agent, writer, EventStream(agent, writer), dialogs, make_page)
+                host = Host(agent, writer, EventStream(agent, writer), dialogs)
                 host.stream.follow()
                 try:
                     await _work(host, requests)
@@ -108,7 +112,8 @@ async def _work(host: Host, requests: asyncio.Queue[Request | None]) -> None:
 
 async def _answer(host: Host, request: Request, handler: Handler) -> None:
     try:
-        request.succeed(await settled(handler(host, request)))
+        data = handler(host, request)
+        request.succeed(await data if inspect.isawaitable(data) else data)
     except OSError as error:
         request.fail(str(error))
     except Exception as error:

@@ -4,15 +4,13 @@ import asyncio
 import time
 from dataclasses import replace
 
-from playfilo.agent import events
-from playfilo.api.agent import Agent
+from playfilo import Agent, events
 from playfilo.history.entries import as_list, as_object, message_json, part_json, pi_message, usage_json
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Text, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.lines import Writer
-from playfilo.llm.model import Delta
-from playfilo.session.services import now
+from playfilo.types import Delta
 
 OUTPUT_TAIL = 50_000
 
@@ -172,12 +170,13 @@ class _Reply:
     """One attempt at a reply, while it streams."""
 
     def __init__(self, agent: Agent) -> None:
-        info = agent._runtime.model.info
+        info = agent.model
+        assert info
         self._blank = AssistantMessage((), api=info.api, provider=info.provider, model=info.id)
         self._blocks: dict[int, tuple[str, list[str]]] = {}
 
     def empty(self, stop_reason: str) -> JsonObject:
-        return message_json(replace(self._blank, stop_reason=stop_reason), now())
+        return message_json(replace(self._blank, stop_reason=stop_reason), time.time_ns() // 1_000_000)
 
     def add(self, delta: Delta) -> list[JsonObject]:
         updates = []

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from playfilo.cli.attachments import attach
+from playfilo import attach
 from playfilo.errors import PlayfiloError
 
 

@@ -1,0 +1,43 @@
+"""One prompt from start to end: its hooks, its events, and the loop for it and for each follow-up."""
+
+from playfilo.agent.events import AgentEnd, AgentStart
+from playfilo.agent.hooks import AfterRun, BeforeRun
+from playfilo.agent.loop import loop
+from playfilo.agent.output import WantedOutput
+from playfilo.agent.run import Run
+from playfilo.agent.runtime import Runtime
+from playfilo.errors import describe_failure
+from playfilo.history.messages import AssistantMessage, Text, UserMessage
+
+
+async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutput | None) -> AssistantMessage:
+    dispatcher = runtime.dispatcher
+    runtime.services.redactor.keys.update(runtime.model.secrets)
+    wanted = await dispatcher.hook(BeforeRun(message.text, runtime.system_prompt(runtime.tools)))
+    prompt = UserMessage((Text(wanted.text), *message.content[1:], *([output.request] if output else [])))
+    run = Run.of(runtime, wanted.system_prompt)
+    dispatcher.emit(AgentStart())
+    end = AgentEnd(aborted=True)
+    try:
+        runtime.record_settings()
+        incoming, steering = runtime.queues.around(prompt), False
+        while incoming:
+            reply = await loop(run, incoming, steering=steering)
+            while output and (correction := output.check(reply)):
+                reply = await loop(run, [correction], steering=True)
+            await dispatcher.hook(AfterRun(aborted=False, error=None))
+            steering = bool(runtime.queues.steering)
+            incoming = runtime.queues.take_next()
+        end = AgentEnd()
+        return reply
+    except Exception as error:
+        end = AgentEnd(error=describe_failure(error))
+        raise
+    finally:
+        try:
+            if end != AgentEnd():
+                await dispatcher.hook(AfterRun(end.aborted, end.error))
+        finally:
+            runtime.queues.run_ended()
+            runtime.record_asides()
+            dispatcher.emit(end)

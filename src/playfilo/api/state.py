@@ -1,0 +1,175 @@
+"""The half of `Agent` that tells where it stands, and changes its settings."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from playfilo.agent import moves
+from playfilo.agent.run import Run
+from playfilo.agent.runtime import Runtime
+from playfilo.agent.statistics import Statistics, statistics
+from playfilo.agent.tool import Tool
+from playfilo.api.history import History
+from playfilo.history.context import context
+from playfilo.history.messages import Message, ThinkingLevel, UserMessage
+from playfilo.history.nodes import Node
+from playfilo.llm.connect import ListedModel, list_models, preload
+from playfilo.llm.model import ModelInfo
+from playfilo.store.sessions import SessionInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Switches that hold until the agent closes."""
+
+    auto_compaction: bool
+    auto_retry: bool
+    all_steering_at_once: bool
+    all_follow_ups_at_once: bool
+
+
+@dataclass(frozen=True)
+class Queued:
+    steering: tuple[UserMessage, ...]
+    follow_ups: tuple[UserMessage, ...]
+
+    def __len__(self) -> int:
+        return len(self.steering) + len(self.follow_ups)
+
+
+class AgentState:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    @property
+    def session(self) -> SessionInfo:
+        return self._runtime.session.info
+
+    @property
+    def session_id(self) -> str:
+        return self.session.id
+
+    @property
+    def session_file(self) -> Path | None:
+        return Path(file) if (file := self.session.file) else None
+
+    @property
+    def head(self) -> str | None:
+        return self.session.head
+
+    @property
+    def path(self) -> tuple[Node, ...]:
+        """Up to the head, oldest first. After a compaction it begins at the first node that was kept."""
+        return tuple(self._runtime.session.path)
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        """The conversation that the next request is made from."""
+        return tuple(message for _, message in context(self._runtime.session.path))
+
+    @property
+    def queued(self) -> Queued:
+        return Queued(tuple(self._runtime.queues.steering), tuple(self._runtime.queues.follow_ups))
+
+    @property
+    def history(self) -> History:
+        """The agent's store, in which HEAD is this agent's head."""
+        runtime, services = self._runtime, self._runtime.services
+        return History(services.config, services.store, runtime.view, lambda: runtime.session.require_store())
+
+    @property
+    def cwd(self) -> Path:
+        return self._runtime.services.cwd
+
+    @property
+    def project(self) -> str:
+        """What `SessionInfo.project` is for this folder: its git repository, else the folder itself."""
+        return self._runtime.services.project
+
+    @property
+    def home(self) -> Path:
+        return self._runtime.services.config.home
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        return self._runtime.services.config.environ
+
+    @property
+    def model(self) -> ModelInfo | None:
+        """`None` while there is none to be had; `warm_up` says why."""
+        return self._runtime.model_info
+
+    @property
+    def thinking(self) -> ThinkingLevel:
+        return self._runtime.thinking
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        """Those that the next prompt offers."""
+        return tuple(self._runtime.tools.values())
+
+    @property
+    def context_tokens(self) -> int:
+        return Run.of(self._runtime).context_tokens()
+
+    @property
+    def context_window(self) -> int | None:
+        """The model's, or less once an overflow has shown that it is less."""
+        return self._runtime.window if self.model else None
+
+    @property
+    def options(self) -> Options:
+        runtime = self._runtime
+        return Options(
+            auto_compaction=runtime.compaction.enabled,
+            auto_retry=runtime.retry.enabled,
+            all_steering_at_once=runtime.queues.all_steering_at_once,
+            all_follow_ups_at_once=runtime.queues.all_follow_ups_at_once,
+        )
+
+    def stats(self) -> Statistics:
+        """It reads the whole session."""
+        return statistics(self._runtime)
+
+    def list_models(self) -> list[ListedModel]:
+        """It reads the catalog, which takes a moment. Any thread may call it."""
+        return list_models(self._runtime.services.config)
+
+    def mask(self, text: str) -> str:
+        """The text without keys and forgotten secrets, as it may be stored."""
+        return self._runtime.services.redactor.mask(text)
+
+    def set_name(self, name: str) -> None:
+        update = self._runtime.session.begin_update()
+        update.append("session_info", name=" ".join(name.split()))
+        self._runtime.session.apply(update)
+
+    def set_model(self, name: str) -> ModelInfo:
+        self._runtime.chosen_model = model = self._runtime.connect(name)
+        self._runtime.record_settings()
+        return model.info
+
+    def set_thinking(self, level: str) -> None:
+        """One of `THINKING_LEVELS`, in any letter case."""
+        self._runtime.thinking = moves.thinking_level(level)
+        self._runtime.record_settings()
+
+    def set_options(self, **changes: bool) -> None:
+        """By the names of the fields of `Options`."""
+        runtime, options = self._runtime, replace(self.options, **changes)
+        runtime.compaction = replace(runtime.compaction, enabled=options.auto_compaction)
+        runtime.retry = replace(runtime.retry, enabled=options.auto_retry)
+        runtime.queues.all_steering_at_once = options.all_steering_at_once
+        runtime.queues.all_follow_ups_at_once = options.all_follow_ups_at_once
+
+    def warm_up(self) -> None:
+        """Load the provider's library in the background, while the user types. Raises if there is no model."""
+        info = self._runtime.model.info
+
+        def load() -> None:
+            with suppress(Exception):  # The first request meets the same failure, and reports it.
+                preload(info)
+
+        threading.Thread(target=load, daemon=True).start()

@@ -1,0 +1,83 @@
+"""The other types that the public API takes, returns and raises."""
+
+from playfilo.agent.events import CompactionReason
+from playfilo.agent.moves import THINKING_LEVELS
+from playfilo.agent.statistics import Statistics
+from playfilo.api.history import ExportFormat
+from playfilo.api.state import Options, Queued
+from playfilo.errors import UsageError
+from playfilo.extensions.commands import Command, Invocation
+from playfilo.extensions.registry import Asker
+from playfilo.history.blobs import Blob
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import (
+    Binding,
+    Content,
+    Cost,
+    Message,
+    Thinking,
+    ThinkingLevel,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
+from playfilo.history.settings import Settings
+from playfilo.history.totals import Totals
+from playfilo.llm.connect import ListedModel
+from playfilo.llm.model import Delta, Model, ModelError, ModelInfo, Request
+from playfilo.llm.providers import Prices
+from playfilo.memory.search import Hit, Scope
+from playfilo.redaction.fingerprints import Fingerprints
+from playfilo.store.outline import Link
+from playfilo.store.sessions import Record, SessionInfo
+from playfilo.tools.user_shell import ShellResult
+from playfilo.travel.files import FileMove
+from playfilo.travel.undo import Confirm
+from playfilo.workspace.diff import Change, FileDiff
+from playfilo.workspace.snapshot import SnapshotError, Version
+
+__all__ = [
+    "THINKING_LEVELS",
+    "Asker",
+    "Binding",
+    "Blob",
+    "Change",
+    "Command",
+    "CompactionReason",
+    "Confirm",
+    "Content",
+    "Cost",
+    "Delta",
+    "ExportFormat",
+    "FileDiff",
+    "FileMove",
+    "Fingerprints",
+    "Hit",
+    "Invocation",
+    "JsonObject",
+    "Link",
+    "ListedModel",
+    "Message",
+    "Model",
+    "ModelError",
+    "ModelInfo",
+    "Options",
+    "Prices",
+    "Queued",
+    "Record",
+    "Request",
+    "Scope",
+    "SessionInfo",
+    "Settings",
+    "ShellResult",
+    "SnapshotError",
+    "Statistics",
+    "Thinking",
+    "ThinkingLevel",
+    "ToolCall",
+    "ToolSpec",
+    "Totals",
+    "Usage",
+    "UsageError",
+    "Version",
+]
