@@ -18,6 +18,7 @@ from playfilo.errors import describe_failure
 from playfilo.history.jsontext import dumps, loads
 from playfilo.history.messages import Image, Text, ToolCall, ToolResultMessage
 from playfilo.text import clip_middle, one_line
+from playfilo.travel.jump import refusal
 
 MAX_RESULT = 200_000
 """Characters in one part of a result. Our own tools stop well short of it."""
@@ -86,10 +87,11 @@ class _Batch:
     def _settle(self, index: int, outcome: ToolResultMessage | Jump) -> None:
         call = self._open[index]
         if isinstance(outcome, Jump):
-            if self.jump is None:
+            jumps, limit = self._run.jumps, self._run.runtime.limits.jumps
+            if not (refused := self.jump and refusal(in_reply=1, in_prompt=jumps, limit=limit)):
                 self.jump = call, outcome
                 return
-            outcome = result_of(call, "Only one jump per reply: the first is made, and this one is not.", is_error=True)
+            outcome = result_of(call, refused, is_error=True)
         answer(self._run, self._open.pop(index), outcome)
 
     async def _call(self, index: int) -> ToolResultMessage | Jump:

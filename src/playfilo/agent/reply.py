@@ -81,9 +81,8 @@ async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessag
         streamed.clear()
         raise
     finally:
-        runtime.services.redactor.keys.update(
-            model.secrets
-        )  # A key from a command is known only once it has been used.
+        # A key from a command is known only once it has been used.
+        runtime.services.redactor.keys.update(model.secrets)
 
 
 def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
@@ -91,9 +90,8 @@ def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
     update = session.begin_update()
     node = update.add(reply)
     update.blobs += run.blobs
-    update.settle(
-        run.runtime.settings
-    )  # A reply sets the path's model, and the user may have chosen another meanwhile.
+    # A reply sets the path's model, and the user may have chosen another meanwhile.
+    update.settle(run.runtime.settings)
     session.apply(update)
     run.runtime.dispatcher.emit(MessageEnd(node))
     # The stored reply, so that tools run with the very arguments that the history shows.

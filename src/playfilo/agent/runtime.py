@@ -130,7 +130,7 @@ class Runtime:
             self.output_folder,
             environment.variables,
             progress,
-            services.keys,
+            services.redactor.keys,
             services.forgotten.texts,
             _environment=environment,
         )

@@ -89,7 +89,9 @@ async def open_agent(
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
-        services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn)
+        services = SessionServices(
+            config, opened, folder, project_of(folder), persist, dispatcher.warn, opened.redactor.keys
+        )
         runtime = Runtime(
             services=services,
             dispatcher=dispatcher,
