@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from playfilo.config import load_config
+from playfilo.travel.plan import Evidence, plan_restore
 from playfilo.workspace.workspace import Workspace
 
 
@@ -54,7 +55,17 @@ def open_workspace(folder, cwd=None, **settings):
     return Workspace(load_config(), folder, cwd)
 
 
+def plan(workspace, present_id, target_id):
+    present, target = workspace.load(present_id), workspace.load(target_id)
+    differences = workspace.differences(present, target)
+    return plan_restore(Evidence(present, target, differences, workspace.survey(differences, 0)))
+
+
+def restoring(workspace, planned, ticket=""):
+    return workspace.restoring(planned.changes, planned.snapshots, ticket)
+
+
 def travel(workspace, target, **options):
-    plan = workspace.plan(workspace.snapshot(**options).id, target.id)
-    with workspace.restoring(plan):
-        return plan
+    planned = plan(workspace, workspace.snapshot(**options).id, target.id)
+    with restoring(workspace, planned):
+        return planned

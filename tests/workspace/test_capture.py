@@ -121,7 +121,7 @@ def test_a_file_that_became_a_repository(project):
     repository(project / "thing", {"inner": "1"})
     later = workspace.snapshot()
     assert held(later) == {"thing/inner"}
-    assert travel(workspace, start).left_alone == ("thing",)
+    assert travel(workspace, start).left_alone.keys() == {"thing"}
     travel(workspace, later)
     assert git(project / "thing", "status", "--porcelain") == b""
 
@@ -159,7 +159,7 @@ def test_what_git_cannot_hold_is_left_out(project):
     os.mkfifo(project / "pipe")
     (project / ".gitmodules").symlink_to("a")
     assert workspace.snapshot().left_out == {"pipe": "special", ".gitmodules": "special"}
-    assert travel(workspace, start).left_alone == ("pipe",)
+    assert travel(workspace, start).left_alone.keys() == {"pipe"}
 
 
 def test_large_files_and_crowded_folders_are_skipped_and_named(project):

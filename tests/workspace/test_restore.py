@@ -10,7 +10,8 @@ from playfilo.config import load_config
 from playfilo.workspace.diff import diffs
 from playfilo.workspace.snapshot import SnapshotError
 from playfilo.workspace.snapshot_store import SnapshotStore
-from tests.support.trees import git, open_workspace, state, texts, travel, write
+from tests.support.needs import ROOT
+from tests.support.trees import git, open_workspace, plan, restoring, state, texts, travel, write
 
 OLD = {"a": "old", "gone/b": "old", "swap": "old", "z": "old"}
 NEW = {"a": "new", "added/c": "new", "swap/d": "new", "z": "new"}
@@ -21,15 +22,16 @@ import itertools, os, signal, sys
 from pathlib import Path
 from playfilo.config import load_config
 from playfilo.workspace.workspace import Workspace
+from tests.support.trees import plan, restoring
 
 steps = itertools.count()
 def die(event, arguments):
     if event in ("os.rename", "os.remove", "os.rmdir") and arguments[-1] != -1 and next(steps) == int(sys.argv[3]):
         os.kill(os.getpid(), signal.SIGKILL)
 workspace = Workspace(load_config(), Path.cwd())
-plan = workspace.plan(*sys.argv[1:3])
+planned = plan(workspace, *sys.argv[1:3])
 sys.addaudithook(die)
-with workspace.restoring(plan, "ticket"):
+with restoring(workspace, planned, "ticket"):
     os.kill(os.getpid(), signal.SIGKILL)
 """
 
@@ -47,7 +49,10 @@ def ends(project):
 
 
 def die_restoring(present, target, step):
-    done = subprocess.run([sys.executable, "-c", DYING_RESTORE, present.id, target.id, str(step)])
+    done = subprocess.run(
+        [sys.executable, "-c", DYING_RESTORE, present.id, target.id, str(step)],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+    )
     assert done.returncode == -signal.SIGKILL
 
 
@@ -79,7 +84,7 @@ def test_recovery_keeps_what_was_edited_after_the_crash(project, ends):
 
 def test_a_failure_to_record_the_move_undoes_the_restore(project, ends):
     workspace, new, old = ends
-    with pytest.raises(KeyError), workspace.restoring(workspace.plan(new.id, old.id)):
+    with pytest.raises(KeyError), restoring(workspace, plan(workspace, new.id, old.id)):
         assert texts(project) == OLD
         raise KeyError
     assert texts(project) == NEW
@@ -87,19 +92,19 @@ def test_a_failure_to_record_the_move_undoes_the_restore(project, ends):
 
 def test_an_edit_after_the_snapshot_is_never_overwritten(project, ends):
     workspace, new, old = ends
-    plan = workspace.plan(new.id, old.id)
+    planned = plan(workspace, new.id, old.id)
     write(project, {"z": "mine"})
-    with pytest.raises(SnapshotError, match="z changed during"), workspace.restoring(plan):
+    with pytest.raises(SnapshotError, match="z changed during"), restoring(workspace, planned):
         pass
     assert texts(project) == NEW | {"z": "mine"}
 
 
 def test_nothing_is_destroyed_that_the_vault_could_not_give_back(project, ends):
     workspace, new, old = ends
-    plan = workspace.plan(new.id, old.id)
-    blob = plan.changes[0].old.blob
+    planned = plan(workspace, new.id, old.id)
+    blob = planned.changes[0].old.blob
     (SnapshotStore.of_snapshot(load_config(), new.id).folder / "objects" / blob[:2] / blob[2:]).unlink()
-    with pytest.raises(SnapshotError, match="damaged"), workspace.restoring(plan):
+    with pytest.raises(SnapshotError, match="damaged"), restoring(workspace, planned):
         pass
     assert texts(project) == NEW
 
@@ -111,10 +116,10 @@ def test_files_left_out_at_either_end_are_left_alone(project):
     start = workspace.snapshot()
     later = {".env": "2", "out/a": "2", "out/b": "2", "notes": "2", "shrinks": "2", "grows": "x" * 200}
     write(project, later | {".gitignore": "notes\n"})
-    plan = travel(workspace, start)
+    planned = travel(workspace, start)
     assert texts(project) == later | {".gitignore": ".env\nout/\n"}
-    assert set(plan.left_alone) == set(later)
-    assert [each.change.path for each in diffs(load_config(), plan.present, start.id)] == [".gitignore"]
+    assert set(planned.left_alone) == set(later)
+    assert [each.change.path for each in diffs(load_config(), planned.present.id, start.id)] == [".gitignore"]
 
 
 def test_a_folder_with_ignored_files_does_not_give_way(project):
@@ -123,7 +128,7 @@ def test_a_folder_with_ignored_files_does_not_give_way(project):
     start = workspace.snapshot()
     (project / "thing").unlink()
     write(project, {"thing/deep/a.o": "kept"})
-    assert travel(workspace, start).left_alone == ("thing",)
+    assert travel(workspace, start).left_alone.keys() == {"thing"}
     assert texts(project)["thing/deep/a.o"] == "kept"
 
 
@@ -136,9 +141,9 @@ def test_a_restore_never_goes_through_a_symlink(project, tmp_path, when):
     start = workspace.snapshot()
     shutil.rmtree(project / "folder")
     if when == "after the plan":
-        plan = workspace.plan(workspace.snapshot().id, start.id)
+        planned = plan(workspace, workspace.snapshot().id, start.id)
         (project / "folder").symlink_to(outside)
-        with pytest.raises(SnapshotError, match="Cannot restore folder/a"), workspace.restoring(plan):
+        with pytest.raises(SnapshotError, match="Cannot restore folder/a"), restoring(workspace, planned):
             pass
     else:
         write(project, {".gitignore": "folder" if when == "ignored" else ""})
@@ -179,7 +184,7 @@ def test_a_diff_applies_with_git(project):
     (project / "to link").symlink_to("edit")
     (project / "run").chmod(0o755)
     later = state(project)
-    found = diffs(load_config(), start.id, travel(workspace, start).present)
+    found = diffs(load_config(), start.id, travel(workspace, start).present.id)
     assert {each.change.path: (each.change.kind, each.is_binary, *each.line_counts) for each in found} == {
         "blob": ("modified", True, 0, 0),
         "edit": ("modified", False, 2, 1),

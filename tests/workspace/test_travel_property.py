@@ -68,6 +68,6 @@ def test_random_travel_gets_every_tree_back_byte_for_byte(project, tmp_path, mon
             travel(rng.choice(sessions), snapshot)
             assert state(project) == files
     for snapshot, files in rng.sample(seen, 6):
-        assert travel(rng.choice(sessions), snapshot).left_alone == ()
+        assert travel(rng.choice(sessions), snapshot).left_alone == {}
         assert state(project) == files
     assert not list(outside.iterdir())

@@ -8,13 +8,15 @@ import click
 
 from playfilo.cli.options import json_option, open_view, store_option
 from playfilo.cli.output import show, show_json, styled, tell, warn
-from playfilo.config import load_config
-from playfilo.memory.files import snapshot_of
+from playfilo.config import Config, load_config
+from playfilo.llm.connect import known_keys
+from playfilo.memory.files import mark_of
 from playfilo.memory.view import View, resolve
 from playfilo.session.services import SessionServices
 from playfilo.text import count
+from playfilo.travel.comparing import Comparison
 from playfilo.travel.recorder import SnapshotRecorder
-from playfilo.workspace.diff import FileDiff, diffs
+from playfilo.workspace.diff import FileDiff
 from playfilo.workspace.workspace import listing
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -30,13 +32,19 @@ def diff_command(node: str, other: str | None, stat: bool, as_json: bool, store:
     """Show how the project's files changed from one NODE to another, or to now."""
     config = load_config()
     with open_view(store) as view:
-        old = snapshot_of(view.store, resolve(view, node).id)
-        new = snapshot_of(view.store, resolve(view, other).id) if other else _now(view)
-    found = diffs(config, old, new)
+        redactor = view.store.redactor
+        redactor.keys.update(known_keys(config))
+        node_id = resolve(view, node).id
+        if other:
+            comparison = Comparison.between(config, view.store, node_id, resolve(view, other).id)
+        else:
+            comparison = _since(config, view, node_id)
+    # A snapshot that was taken before a key was set may hold it.
+    found = [each for each in comparison.diffs() if not redactor.holds(each.patch)]
     if as_json:
         show_json([each.to_json(patch=not stat) for each in found])
     elif not found:
-        tell("No file differs.")
+        tell("No file differs, of those that snapshots cover.")
     elif stat:
         show(_stat(found))
     elif sys.stdout.isatty():
@@ -46,9 +54,11 @@ def diff_command(node: str, other: str | None, stat: bool, as_json: bool, store:
         sys.stdout.buffer.writelines(each.patch for each in found)
 
 
-def _now(view: View) -> str:
-    services = SessionServices(load_config(), view.store, Path.cwd(), view.project, persistent=True, warn=warn)
-    return SnapshotRecorder(services).take_snapshot(None)().id
+def _since(config: Config, view: View, node_id: str) -> Comparison:
+    old = mark_of(view.store, node_id)
+    services = SessionServices(config, view.store, Path.cwd(), view.project, persistent=True, warn=warn)
+    reader = SnapshotRecorder(services).disk_reader(None)
+    return Comparison.since(config, view.store, old, reader.snapshot().id, reader)
 
 
 def _stat(found: Sequence[FileDiff]) -> str:

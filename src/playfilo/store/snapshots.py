@@ -1,6 +1,6 @@
 """Which snapshot of the project's files goes with which node."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -8,11 +8,26 @@ from playfilo.store import graph
 from playfilo.store.actions import INCARNATE, REWIND
 from playfilo.store.base import Store
 
-Moment = Literal["idle", "before tools", "before wait", "after wait", "after tools", "after jump", "after rewind"]
+Moment = Literal[
+    "idle",
+    "before tools",
+    "before wait",
+    "after wait",
+    "after tools",
+    "after jump",
+    "after rewind",
+    # These two mark the private copy of one file that snapshots leave out. It never leaves this machine.
+    "before write",
+    "after write",
+]
 BY_TOOLS: tuple[Moment, ...] = ("before wait", "after tools")
 """The moments that end a span in which the model's tools ran."""
 
+ANY_FILE = ""
+
 _PAGE = 64
+_COLUMNS = "seq, session, node, snapshot, moment"
+_IS_COPY = "moment IN ('before write', 'after write')"
 
 
 class Mark(NamedTuple):
@@ -23,36 +38,79 @@ class Mark(NamedTuple):
     """Tells who made the changes since the session's previous mark."""
 
 
+class StoredMark(NamedTuple):
+    """One that has a snapshot."""
+
+    seq: int
+    """The order of time, across sessions."""
+    session: str
+    node: str | None
+    snapshot: str
+    moment: Moment
+
+
+class Write(NamedTuple):
+    mark: int
+    """The latest `seq` at the time."""
+    file: str
+
+
 def add(store: Store, marks: Sequence[Mark]) -> None:
     with store.transaction():
         rows = [(seq, *mark) for seq, mark in enumerate(marks, store.next_seq("pf_snapshots"))]
         store.write_many("INSERT INTO pf_snapshots VALUES (?, ?, ?, ?, ?)", rows)
 
 
+def add_writes(store: Store, session_id: str, files: Collection[str]) -> None:
+    with store.transaction():
+        mark = store.value("SELECT COALESCE(MAX(seq), 0) FROM pf_snapshots")
+        store.write_many("INSERT INTO pf_writes VALUES (?, ?, ?)", [(session_id, mark, file) for file in files])
+
+
 def at(store: Store, node_id: str | None) -> str | None:
+    mark = mark_at(store, node_id)
+    return mark.snapshot if mark else None
+
+
+def mark_at(store: Store, node_id: str | None) -> StoredMark | None:
     """The files at a node: its own snapshot, or the nearest before it if nothing can have changed them since."""
     path = graph.ancestor_places(store, node_id)
     while page := list(islice(path, _PAGE)):
-        sql = "SELECT node, seq, session, snapshot, moment FROM pf_snapshots WHERE node IN ({}) ORDER BY seq DESC"
-        marks = {node: rest for node, *rest in store.query_among(sql, [place.id for place in page])}
+        sql = f"SELECT {_COLUMNS} FROM pf_snapshots WHERE node IN ({{}}) ORDER BY seq DESC"
+        marks = {row[2]: StoredMark(*row) for row in store.query_among(sql, [place.id for place in page])}
         for place in page:
-            if place.id in marks:
-                seq, session, snapshot, moment = marks[place.id]
-                unfinished = moment == "before tools" and place.id != node_id and not _tools_ended(store, session, seq)
-                return None if unfinished else snapshot
+            if mark := marks.get(place.id):
+                unfinished = mark.moment == "before tools" and place.id != node_id and not _tools_ended(store, mark)
+                return mark if mark.snapshot and not unfinished else None
             if place.kind == "user":  # A prompt that another program took, or one with snapshots turned off.
                 return None
     return None
 
 
-def timeline(store: Store, session_id: str) -> Iterator[Mark]:
-    """A session's marks, newest first, whatever branch they are on."""
-    sql = """SELECT seq, session, node, snapshot, moment FROM pf_snapshots
-        WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT ?"""
+def timeline(store: Store, session_id: str) -> Iterator[StoredMark]:
+    """A session's snapshots of the project, newest first, whatever branch they are on."""
+    sql = f"""SELECT {_COLUMNS} FROM pf_snapshots
+        WHERE session = ? AND seq < ? AND snapshot IS NOT NULL AND NOT {_IS_COPY} ORDER BY seq DESC LIMIT ?"""
     before = 2**62
     while rows := store.query(sql, session_id, before, _PAGE):
-        yield from (Mark(*row[1:]) for row in rows)
+        yield from (StoredMark(*row) for row in rows)
         before = rows[-1][0]
+
+
+def copies_since(store: Store, seq: int) -> list[StoredMark]:
+    sql = f"SELECT {_COLUMNS} FROM pf_snapshots WHERE seq > ? AND snapshot IS NOT NULL AND {_IS_COPY} ORDER BY seq"
+    return [StoredMark(*row) for row in store.query(sql, seq)]
+
+
+def writes_since(store: Store, session_id: str, seq: int) -> list[Write]:
+    sql = "SELECT mark, file FROM pf_writes WHERE mark >= ? AND session = ? ORDER BY mark"
+    return [Write(*row) for row in store.query(sql, seq, session_id)]
+
+
+def active_since(store: Store, seq: int) -> set[str]:
+    """The sessions that have taken a snapshot or written a file."""
+    sql = "SELECT session FROM pf_snapshots WHERE seq >= ? UNION SELECT session FROM pf_writes WHERE mark >= ?"
+    return {session for (session,) in store.query(sql, seq, seq)}
 
 
 def live(store: Store) -> set[str]:
@@ -84,7 +142,7 @@ def move_from(store: Store, head: str | None, after_action: int) -> tuple[str, s
     return (rows[0][0], rows[0][1], rows[0][2]) if rows else None
 
 
-def _tools_ended(store: Store, session_id: str, seq: int) -> bool:
-    sql = """SELECT moment FROM pf_snapshots WHERE session = ? AND seq > ?
+def _tools_ended(store: Store, mark: StoredMark) -> bool:
+    sql = f"""SELECT moment FROM pf_snapshots WHERE session = ? AND seq > ? AND NOT {_IS_COPY}
         AND moment NOT IN ('before wait', 'after wait') ORDER BY seq LIMIT 1"""
-    return bool(store.value(sql, session_id, seq) == "after tools")
+    return bool(store.value(sql, mark.session, mark.seq) == "after tools")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from playfilo.workspace import disk
 from playfilo.workspace.bulky_folders import heaviest
+from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.scan import Scan, Scanner
 from playfilo.workspace.settings import MEGABYTE, SnapshotSettings
 from playfilo.workspace.snapshot import LINK, HoldsSecret, Reason, Snapshot, SnapshotError, lineage, veil_secrets
@@ -29,9 +30,10 @@ class SnapshotTaker:
         self, snapshot_store: SnapshotStore, root: Path, environ: Mapping[str, str], settings: SnapshotSettings
     ) -> None:
         self._snapshot_store, self._root, self._settings = snapshot_store, root, settings
-        self._scanner = Scanner(snapshot_store, root, environ, settings.timeout_seconds)
+        self.scanner = Scanner(snapshot_store, root, environ, settings.timeout_seconds)
         self._max_size = int(min(settings.max_file_mb * MEGABYTE, 2**62))
-        self._crowded: dict[str, Reason] = {}
+        self._shunned: dict[str, Reason] = {}
+        """Found once, and from then on not walked."""
         self._with_secret: dict[str, object] = {}
 
     def take(self, ours: Collection[str], holds_secret: HoldsSecret | None) -> Snapshot:
@@ -43,22 +45,34 @@ class SnapshotTaker:
             return self._take(ours, holds_secret)
 
     def _take(self, ours: Collection[str], holds_secret: HoldsSecret | None) -> Snapshot:
-        shunned: dict[str, Reason] = {**self._crowded, **dict.fromkeys(ours, "ours")}
-        scan = self._scanner.scan(shunned, holds_secret)
+        known = self._shunned.items()
+        shunned = {path: why for path, why in known if why == "crowded" or is_repository(self._root, path)}
+        scan = self.scanner.scan({**shunned, **dict.fromkeys(ours, "ours")}, holds_secret)
+        self._skip_repositories(scan)
         sizes = self._within_limits(scan)
-        self._crowded = {path: reason for path, reason in scan.left_out.items() if reason == "crowded"}
+        self._shunned = {path: why for path, why in scan.left_out.items() if why in ("crowded", "repository")}
+        git_head = self.scanner.user_git.head()
 
         def left_out() -> dict[str, Reason]:
             return veil_secrets(scan.left_out, holds_secret) if holds_secret else scan.left_out
 
         baseline = self._snapshot_store.baseline()
-        commit = self._snapshot_store.commit(baseline, self._edits(scan, sizes, holds_secret), left_out)
-        snapshot = Snapshot(self._snapshot_store.keep(commit), commit, left_out())
+        commit = self._snapshot_store.commit(baseline, self._edits(scan, sizes, holds_secret), left_out, git_head)
+        snapshot = Snapshot(self._snapshot_store.keep(commit), commit, left_out(), git_head)
         read = [size for path, size in sizes.items() if path not in scan.left_out]
         if not baseline or len(read) + len(scan.dropped) > _REBASE_FILES or sum(read) > _REBASE_BYTES:
             self._snapshot_store.set_baseline(commit, self._root)
             self._snapshot_store.run("update-index", "-q", "--refresh", work_tree=self._root, check=False)
         return snapshot
+
+    def _skip_repositories(self, scan: Scan) -> None:
+        found = repositories_around(self._root, scan.changed)
+        repositories = {top for top in found.values() if os.path.lexists(self._root / top)}
+        inside = {path for path, top in found.items() if top in repositories}
+        scan.changed -= inside
+        scan.new -= inside
+        scan.dropped |= repositories
+        scan.left_out.update(dict.fromkeys(repositories, "repository"))
 
     def _within_limits(self, scan: Scan) -> dict[str, int]:
         """The sizes of the changed files that are worth reading. The others are marked in the scan."""

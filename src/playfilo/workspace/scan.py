@@ -33,7 +33,8 @@ class Scan:
 class Scanner:
     def __init__(self, snapshot_store: SnapshotStore, root: Path, environ: Mapping[str, str], timeout: float) -> None:
         self._snapshot_store, self._root, self._environ, self._timeout = snapshot_store, root, environ, timeout
-        self._repositories = {"": UserGit(root, environ, timeout)}
+        self.user_git = UserGit(root, environ, timeout)
+        self._repositories = {"": self.user_git}
         self._ignored_in_baseline: tuple[object, list[str]] = (None, [])
 
     def scan(self, shunned: Mapping[str, Reason], holds_secret: HoldsSecret | None) -> Scan:
@@ -42,7 +43,7 @@ class Scanner:
         def may_store(name: str | bytes) -> bool:
             return not (holds_secret and holds_secret(os.fsencode(name)))
 
-        lines = self._repositories[""].excludes().splitlines() + list(_patterns(self._root, filter(may_store, shunned)))
+        lines = self.user_git.excludes().splitlines() + list(_patterns(self._root, filter(may_store, shunned)))
         rules = b"\n".join(line for line in lines if may_store(line))
         self._snapshot_store.write("info/exclude", rules)
         probed: set[str] = set()
@@ -56,6 +57,10 @@ class Scanner:
             self._snapshot_store.git(
                 "update-index", "-z", "--index-info", stdin=os.fsencode(probes), work_tree=self._root
             )
+
+    def refusals(self) -> dict[str, str]:
+        """What git said of each repository that it would not read, by folder."""
+        return {top: git.refusal for top, git in self._repositories.items() if git.refusal}
 
     def _look(self, shunned: Mapping[str, Reason], rules: bytes) -> tuple[Scan, set[str]]:
         """One pass, and the folders that it did not enter but should."""

@@ -9,10 +9,14 @@ from typing import Literal, NamedTuple
 
 from playfilo.errors import PlayfiloError
 
-Reason = Literal["ignored", "large", "crowded", "unreadable", "special", "secret", "work tree", "ours"]
+Reason = Literal[
+    "ignored", "large", "crowded", "unreadable", "special", "secret", "work tree", "repository", "ours", "absent"
+]
+"""Only a private copy has "absent": it names the file that was not there."""
 HoldsSecret = Callable[[bytes], bool]
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
+NO_COMMIT = "none"
 
 
 class SnapshotError(PlayfiloError):
@@ -37,10 +41,13 @@ class Snapshot:
     commit: str
     left_out: Mapping[str, Reason]
     """Files and folders that were there, but are not held."""
+    git_head: str = ""
+    """The commit that the user's repository was at, or `NO_COMMIT`. Empty if unknown, as in format 1."""
+    is_copy: bool = False
 
     def leaves_out(self, path: str) -> bool:
         return any(
-            name in self.left_out or (self._has_veiled_names and veiled(name) in self.left_out)
+            self.left_out.get(name, "absent") != "absent" or (self._has_veiled_names and veiled(name) in self.left_out)
             for name in lineage(path)
         )
 

@@ -1,6 +1,7 @@
 """The private git dir that keeps the snapshots of one work tree.
 
 A snapshot is a commit without parents, whose message lists what it left out. `refs/snapshots/<hash>` keeps it.
+Its committer is `playfilo <the user's HEAD>`, or `copy <>` for the private copy of one file.
 HEAD and the index are only a cache: the baseline that `git status` compares the work tree with.
 """
 
@@ -23,6 +24,7 @@ from playfilo.workspace.snapshot import Reason, Snapshot, SnapshotError, Version
 
 _ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
 _BASELINE = "refs/heads/baseline"
+_COPY = "copy"
 
 # Outranks every .gitattributes, so that git sees the bytes that are on disk.
 _ATTRIBUTES = b"* -text -eol -crlf -ident -filter -working-tree-encoding !diff\n"
@@ -130,8 +132,9 @@ class SnapshotStore:
     def load(self, snapshot_id: str) -> Snapshot:
         try:
             commit = self.ref(snapshot_id).read_text().strip()
-            message = self.git("cat-file", "commit", commit).partition(b"\n\n")[2]
-            return Snapshot(snapshot_id, commit, json.loads(message))
+            headers, _, message = self.git("cat-file", "commit", commit).decode().partition("\n\n")
+            name, _, git_head = headers.partition("\ncommitter ")[2].partition(">")[0].partition(" <")
+            return Snapshot(snapshot_id, commit, json.loads(message), git_head, name == _COPY)
         except FileNotFoundError:
             raise SnapshotError(f"The snapshot {snapshot_id} is not on this machine, or was deleted.") from None
         except ValueError:
@@ -147,15 +150,24 @@ class SnapshotStore:
         name = hashlib.sha256(os.fsencode(store.removeprefix(f"{self._home}/"))).hexdigest()[:16]
         return private_folder(self.folder / "claims") / name
 
-    def commit(self, base: str | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]]) -> str:
+    def commit(
+        self,
+        base: str | None,
+        edits: Iterable[Edit],
+        left_out: Callable[[], Mapping[str, Reason]],
+        git_head: str = "",
+        *,
+        is_copy: bool = False,
+    ) -> str:
         """Store `base` with the edits applied. `left_out` is asked last, as reading the files may add to it."""
         tree = self.git("rev-parse", f"{base}^{{tree}}").strip() if base else None
+        committer = f"{_COPY if is_copy else 'playfilo'} <{git_head}>".encode()
         with tempfile.TemporaryFile(dir=self.folder) as output:
             command = self._process(("fast-import", "--quiet", "--force", "--done"), None)
             importer = subprocess.Popen(**command, stdin=subprocess.PIPE, stdout=output, stderr=output)
             with suppress(BrokenPipeError), importer:
                 assert importer.stdin
-                importer.stdin.writelines(_import_stream(tree, edits, left_out))
+                importer.stdin.writelines(_import_stream(tree, edits, left_out, committer))
             output.seek(0)
             if importer.wait():
                 raise self._failure("fast-import", output.read())
@@ -231,7 +243,7 @@ def _wait_for(file: IO[bytes], timeout: float) -> None:
 
 
 def _import_stream(
-    tree: bytes | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]]
+    tree: bytes | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]], committer: bytes
 ) -> Iterator[bytes]:
     drops, additions = [], []
     for mark, (path, file) in enumerate(edits, start=2):
@@ -243,7 +255,7 @@ def _import_stream(
             additions.append(b'M %b :%d "%b"\n' % (file[0].encode(), mark, name))
     message = json.dumps(left_out(), sort_keys=True).encode()
     # With no date, the same files always make the same commit.
-    yield b"commit refs/heads/import\nmark :1\ncommitter playfilo <> 0 +0000\ndata %d\n%b\n" % (len(message), message)
+    yield b"commit refs/heads/import\nmark :1\ncommitter %b 0 +0000\ndata %d\n%b\n" % (committer, len(message), message)
     if tree:
         yield b'M 040000 %b ""\n' % tree
     yield from drops

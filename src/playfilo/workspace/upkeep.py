@@ -1,6 +1,5 @@
 """Checking the snapshots of every project, freeing their space, and purging a secret from them."""
 
-import json
 import os
 import re
 import shutil
@@ -12,8 +11,9 @@ from functools import partial
 
 from playfilo.config import Config
 from playfilo.workspace.diff import tree_changes
+from playfilo.workspace.journal import read_journal
 from playfilo.workspace.settings import SnapshotSettings
-from playfilo.workspace.snapshot import HoldsSecret, Reason, SnapshotError, veil_secrets
+from playfilo.workspace.snapshot import HoldsSecret, Reason, Snapshot, SnapshotError, veil_secrets
 from playfilo.workspace.snapshot_store import SnapshotStore
 
 _LEFTOVERS = ("fast_import_crash_*", "objects/**/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep")
@@ -58,8 +58,8 @@ def collect(
     for snapshot_store in _each_locked(config):
         claims = snapshot_store.claims(store)
         in_use = {name for other in claims.parent.iterdir() if other != claims for name in other.read_text().split()}
-        with suppress(FileNotFoundError, ValueError):
-            in_use.update(json.loads(snapshot_store.journal.read_bytes()).values())
+        if journal := read_journal(snapshot_store.journal):
+            in_use.update(journal.snapshots)
         ids, too_young = snapshot_store.ids(), time.time() - grace_seconds
         young = {name for name in ids if name not in at_once and snapshot_store.ref(name).stat().st_mtime > too_young}
         needed = [name for name in ids if name in live or name in young]
@@ -82,11 +82,12 @@ def purge(config: Config, holds_secret: HoldsSecret, *, dry_run: bool = False) -
         tainted = list(_tainted(snapshot_store, holds_secret))
         total += len(tainted)
         if not dry_run:
-            for snapshot_id, commit, paths, left_out in tainted:
-                snapshot_store.keep(
-                    snapshot_store.commit(commit, [(path, None) for path in paths], partial(dict, left_out)),
-                    snapshot_id,
+            for snapshot, paths, left_out in tainted:
+                drops = [(path, None) for path in paths]
+                commit = snapshot_store.commit(
+                    snapshot.commit, drops, partial(dict, left_out), snapshot.git_head, is_copy=snapshot.is_copy
                 )
+                snapshot_store.keep(commit, snapshot.id)
             (snapshot_store.folder / "info" / "exclude").unlink(missing_ok=True)
             _sweep(snapshot_store)
     return total
@@ -109,8 +110,8 @@ def _each_locked(config: Config) -> Iterator[SnapshotStore]:
 
 def _tainted(
     snapshot_store: SnapshotStore, holds_secret: HoldsSecret
-) -> Iterator[tuple[str, str, list[str], dict[str, Reason]]]:
-    """Each snapshot that knows the secret: its id, its commit, the files to drop, and what it then leaves out."""
+) -> Iterator[tuple[Snapshot, list[str], dict[str, Reason]]]:
+    """Each snapshot that knows the secret: itself, the files to drop, and what it then leaves out."""
     blobs = {name for name, kind, content in snapshot_store.objects() if kind == "blob" and holds_secret(content)}
     previous, paths = None, set()
     for snapshot_id in snapshot_store.ids():
@@ -124,7 +125,7 @@ def _tainted(
         previous = snapshot.commit
         left_out = veil_secrets({**snapshot.left_out, **dict.fromkeys(paths, "secret")}, holds_secret)
         if paths or left_out != snapshot.left_out:
-            yield snapshot_id, snapshot.commit, list(paths), left_out
+            yield snapshot, list(paths), left_out
 
 
 def _sweep(snapshot_store: SnapshotStore) -> None:
@@ -140,8 +141,10 @@ def _sweep(snapshot_store: SnapshotStore) -> None:
     # All that is needed is now in the pack. `git prune` would stop at a damaged object, and spare one dated ahead.
     for loose in list(snapshot_store.folder.glob("objects/[0-9a-f][0-9a-f]")):
         shutil.rmtree(loose)
-    if ids := snapshot_store.ids():
-        snapshot_store.set_baseline(snapshot_store.load(ids[-1]).commit)
+    if latest := next(
+        (each for each in map(snapshot_store.load, snapshot_store.ids()[::-1]) if not each.is_copy), None
+    ):
+        snapshot_store.set_baseline(latest.commit)
 
 
 def _damaged_objects(report: bytes) -> set[str]:

@@ -1,4 +1,4 @@
-"""Read-only questions to the user's own git: what it ignores, and what it tracks all the same."""
+"""Read-only questions to the user's own git: what it ignores, what it tracks all the same, and its commit."""
 
 import codecs
 import os
@@ -11,6 +11,9 @@ from pathlib import Path
 
 from playfilo.workspace.disk import signature
 from playfilo.workspace.project import common_folder, git_folder
+from playfilo.workspace.snapshot import NO_COMMIT
+
+_FATAL = 128
 
 
 class UserGit:
@@ -23,6 +26,9 @@ class UserGit:
             name: value for name, value in environ.items() if not name.startswith("GIT_") or "CONFIG_" in name
         }
         self._tracked: tuple[object, list[bytes]] = (None, [])
+        self._head: tuple[object, str] = (None, "")
+        self.refusal: str | None = None
+        """What git said, if it would not read the repository."""
 
     def excludes(self) -> bytes:
         """The ignore rules that are not in a .gitignore, the weaker ones first."""
@@ -31,6 +37,26 @@ class UserGit:
             with suppress(OSError):
                 rules += file.read_bytes().removeprefix(codecs.BOM_UTF8) + b"\n" if file else b""
         return rules
+
+    def head(self) -> str:
+        """As in `Snapshot.git_head`. git is asked only if one of the files that decide it has changed."""
+        if not (git_dir := self._git_folder):
+            return ""
+        files = [
+            git_dir / "HEAD",
+            git_dir / "reftable",
+            *(common_folder(git_dir) / name for name in ("packed-refs", "reftable")),
+        ]
+        with suppress(OSError, ValueError):
+            files.append(common_folder(git_dir) / os.fsdecode(files[0].read_bytes()).removeprefix("ref: ").strip())
+        if (state := list(map(signature, files))) != self._head[0]:
+            commit = self._ask("rev-parse", "--quiet", "--verify", "HEAD").decode().strip()
+            self._head = (state, commit or ("" if self.refusal else NO_COMMIT))
+        return self._head[1]
+
+    def state(self) -> str:
+        """Differs after any git command that changes files, since each of them rewrites the index."""
+        return str(self._git_folder and signature(self._git_folder / "index"))
 
     def refresh(self) -> None:
         index = self._git_folder and signature(self._git_folder / "index")
@@ -57,11 +83,15 @@ class UserGit:
 
     def _ask(self, *arguments: str) -> bytes:
         # Reading an index could start the repository's fsmonitor program, or fetch into a partial clone.
-        return subprocess.run(
+        done = subprocess.run(
             ["git", "-c", "core.fsmonitor=", *arguments],
             cwd=self._folder,
             env={**self._environ, "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=self._timeout,
-        ).stdout
+            start_new_session=True,  # Ctrl+C is meant for the agent.
+        )
+        if done.returncode == _FATAL and self._git_folder and signature(self._git_folder / "index"):
+            self.refusal = done.stderr.decode(errors="replace")
+        return done.stdout

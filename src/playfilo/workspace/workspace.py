@@ -1,23 +1,27 @@
-"""The files of one work tree: take a snapshot, plan a restore, carry it out."""
+"""The files of one work tree: take a snapshot, compare two, and carry out a restore."""
 
-import json
 import os
+import shlex
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.fs import private_opener
-from playfilo.text import count, printable
+from playfilo.text import count, one_line, printable
 from playfilo.workspace import restore
 from playfilo.workspace.capture import SnapshotTaker
-from playfilo.workspace.restore import Plan
+from playfilo.workspace.copies import Copy, load_copy, take_copy
+from playfilo.workspace.diff import Change, tree_changes
+from playfilo.workspace.journal import Journal, read_journal
+from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.settings import SnapshotSettings
-from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError, is_veiled
+from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError, is_veiled, lineage, veiled
 from playfilo.workspace.snapshot_store import SnapshotStore
+from playfilo.workspace.survey import Survey, survey
 
 _WHY = {
     "large": "larger than {0.max_file_mb:g} MB (snapshots.max_file_mb)",
@@ -30,9 +34,12 @@ _WHY = {
 
 @dataclass(frozen=True)
 class Recovery:
-    """A restore was cut short, and has been undone."""
+    """What became of a restore that was cut short before the head moved."""
 
-    edited_since: list[str]
+    ticket: str
+    was_taken_back: bool
+    """If not, someone has been at the files in a way that cannot be told from the restore, and nothing was changed."""
+    edited_since: Sequence[str] = ()
 
 
 class Workspace:
@@ -43,7 +50,7 @@ class Workspace:
         self.settings = config.section("snapshots", SnapshotSettings)
         self._config = config
         self._store = store
-        self._cwd = self._inside(cwd or root) or ""
+        self._cwd = self.inside(cwd or root) or ""
         self._snapshot_store = SnapshotStore.of_work_tree(config, self.root)
         self._taker = SnapshotTaker(self._snapshot_store, self.root, config.environ, self.settings)
         self._told: set[str] = set()
@@ -52,12 +59,57 @@ class Workspace:
     def snapshot(self, holds_secret: HoldsSecret | None = None, ours: Collection[Path] = ()) -> Snapshot:
         """`ours` are Playfilo's own files outside its home. `holds_secret` sees bytes and names first."""
         self._check_allowed()
-        shunned = [path for file in (self._config.home, *ours) if (path := self._inside(file))]
+        shunned = [path for file in (self._config.home, *ours) if (path := self.inside(file))]
         with self._locked():
             snapshot = self._taker.take(shunned, holds_secret)
-            with open(self._snapshot_store.claims(self._store), "a", opener=private_opener) as claims:
-                claims.write(f"{snapshot.id}\n")
+            self._claim(snapshot.id)
             return snapshot
+
+    def copy(self, path: str, holds_secret: HoldsSecret | None = None) -> Copy:
+        with self._locked():
+            copy = take_copy(self._snapshot_store, self.root, path, holds_secret)
+            self._claim(copy.id)
+            return copy
+
+    def needs_copy(self, latest: Snapshot, path: str) -> bool:
+        """Whether this is a file of the project, and snapshots would miss a change to it."""
+        reasons = {latest.left_out.get(name) for name in lineage(path)}
+        if "ours" in reasons or ".git" in path.split("/") or repositories_around(self.root, [path]):
+            return False
+        if latest.leaves_out(path) or os.path.lexists(self.root / path):
+            return latest.leaves_out(path)
+        question = ("check-ignore", "--no-index", "-z", "--stdin")
+        with suppress(OSError, SnapshotError):
+            name = os.fsencode(f"./{path}\0")
+            return bool(self._snapshot_store.run(*question, stdin=name, work_tree=self.root, check=False).stdout)
+        return False
+
+    def load(self, snapshot_id: str) -> Snapshot:
+        return self._snapshot_store.load(snapshot_id)
+
+    def load_copy(self, copy_id: str) -> Copy:
+        return load_copy(self._snapshot_store, copy_id)
+
+    def differences(self, old: Snapshot, new: Snapshot) -> list[Change]:
+        """Also the files that came or went only by being left out."""
+        return list(tree_changes(self._snapshot_store, old.commit, new.commit))
+
+    def survey(self, changes: Sequence[Change], target_time: float) -> Survey:
+        return survey(self.root, changes, target_time)
+
+    @property
+    def git_refusal(self) -> str | None:
+        """A sentence on what snapshots lack because git will not read a repository."""
+        for top, said in self._taker.scanner.refusals().items():
+            folder = self.root / top
+            why = f"({one_line(said, 200)})."
+            if "safe.directory" in said:
+                allow = f"git config --global --add safe.directory {shlex.quote(str(folder))}"
+                why = f"since it is another user's. If you trust it, run `{allow}` and start Playfilo again."
+            return (
+                f"Snapshots skip the files that git tracks despite an ignore rule: git refuses to read {folder} {why}"
+            )
+        return None
 
     def new_gaps(self, snapshot: Snapshot) -> list[str]:
         """Sentences on what the user might expect in the snapshot, but is not there. Each path is told of once."""
@@ -69,7 +121,20 @@ class Workspace:
         if self._cwd not in self._told and snapshot.leaves_out(self._cwd):
             self._told.add(self._cwd)
             paths[f"ignored by the repository at {self.root}"].append("the working folder")
-        return [f"Snapshots skip {listing(names, 5)}: {why}." for why, names in paths.items()]
+        gaps = [f"Snapshots skip {listing(names, 5)}: {why}." for why, names in paths.items()]
+        if (refusal := self.git_refusal) and refusal not in self._told:
+            self._told.add(refusal)
+            gaps.append(refusal)
+        return gaps
+
+    def inside(self, file: Path) -> str | None:
+        """The path in the work tree, with symlinks followed."""
+        real = file.resolve()
+        return str(real.relative_to(self.root)) if self.root in real.parents else None
+
+    def digest(self, path: str) -> str:
+        """Stands for a file in the store, so that no name can put a secret there."""
+        return veiled(f"{self.root}/{path}")[1:33]
 
     def from_cwd(self, path: str) -> str:
         return os.path.relpath(f"/{path}", f"/{self._cwd}") if self._cwd else path
@@ -78,52 +143,56 @@ class Workspace:
     def has_unsettled_restore(self) -> bool:
         return os.path.lexists(self._snapshot_store.journal)
 
-    def plan(self, present_id: str, target_id: str) -> Plan:
-        return restore.make_plan(
-            self._snapshot_store, self.root, self._snapshot_store.load(present_id), self._snapshot_store.load(target_id)
-        )
-
     @contextmanager
-    def restoring(self, plan: Plan, ticket: str = "") -> Iterator[None]:
-        """Restore the files, then run the body, which records `ticket` somewhere. If either fails, undo the restore."""
+    def restoring(self, changes: Sequence[Change], snapshots: Sequence[str], ticket: str = "") -> Iterator[None]:
+        """Make the changes, then run the body, which records `ticket` somewhere. If either fails, take them back.
+
+        `snapshots` are those that the changes' contents come from.
+        """
+        file = self._snapshot_store.journal
         with self._locked():
-            if self._snapshot_store.journal.exists():
-                raise SnapshotError(
-                    f"An earlier restore is not settled. To give it up, delete {self._snapshot_store.journal}."
-                )
-            restore.check_intact(self._snapshot_store, plan)
-            journal = {"present": plan.present, "target": plan.target, "ticket": ticket}
-            self._snapshot_store.write(self._snapshot_store.journal.name, json.dumps(journal).encode())
+            if file.exists():
+                raise SnapshotError(f"An earlier restore is not settled. To give it up, delete {file}.")
+            restore.check_intact(self._snapshot_store, changes)
+            journal = Journal(ticket, tuple(snapshots), tuple(restore.in_order(changes)), self._git_state())
+            self._snapshot_store.write(file.name, journal.encode())
             try:
-                restore.apply(self._snapshot_store, self.root, plan.changes, self._cwd)
+                with file.open("ab", buffering=0) as dots:
+                    restore.apply(self._snapshot_store, self.root, journal.changes, self._cwd, lambda: dots.write(b"."))
                 yield
             except BaseException:
-                self._undo(plan.present, plan.target)
+                self._take_back(read_journal(file) or journal)
+                file.unlink()
                 raise
-            self._snapshot_store.journal.unlink()
+            file.unlink()
 
     def recover(self, was_recorded: Callable[[str], bool]) -> Recovery | None:
-        """Settle a restore whose process died: it stands if its ticket was recorded, and is undone if not."""
+        """Settle a restore whose process died. It stands if its ticket was recorded, or is taken back where safe."""
         with self._locked():
-            try:
-                journal = json.loads(self._snapshot_store.journal.read_bytes())
-            except (FileNotFoundError, ValueError):  # Its process was alive after all, or lost power before it began.
-                journal = None
-            if journal and not (journal["ticket"] and was_recorded(journal["ticket"])):
-                return Recovery(self._undo(journal["present"], journal["target"]))
+            journal, recovery = read_journal(self._snapshot_store.journal), None
+            if journal and not (journal.ticket and was_recorded(journal.ticket)):
+                if self._is_in_doubt(journal):
+                    restore.remove_drafts(self.root, journal.changes)
+                    recovery = Recovery(journal.ticket, was_taken_back=False)
+                else:
+                    recovery = Recovery(journal.ticket, was_taken_back=True, edited_since=self._take_back(journal))
             self._snapshot_store.journal.unlink(missing_ok=True)
-            return None
+            return recovery
 
-    def _undo(self, present_id: str, target_id: str) -> list[str]:
-        kept = restore.undo(
-            self._snapshot_store,
-            self.root,
-            self._snapshot_store.load(present_id),
-            self._snapshot_store.load(target_id),
-            self._cwd,
-        )
-        self._snapshot_store.journal.unlink()
-        return kept
+    def _is_in_doubt(self, journal: Journal) -> bool:
+        """Whether someone else may have given files the restore's own versions, as `git checkout .` can."""
+        unbegun = journal.changes[journal.begun :]
+        return journal.git_state != self._git_state() or any(restore.is_made(self.root, change) for change in unbegun)
+
+    def _take_back(self, journal: Journal) -> list[str]:
+        return restore.take_back(self._snapshot_store, self.root, journal.changes[: journal.begun], self._cwd)
+
+    def _git_state(self) -> str:
+        return self._taker.scanner.user_git.state()
+
+    def _claim(self, snapshot_id: str) -> None:
+        with open(self._snapshot_store.claims(self._store), "a", opener=private_opener) as claims:
+            claims.write(f"{snapshot_id}\n")
 
     def _check_allowed(self) -> None:
         if self._too_slow:  # Trying again would stall every tool call.
@@ -137,10 +206,8 @@ class Workspace:
             )
         if self.root.is_relative_to(self._config.home.resolve()):
             raise SnapshotError(f"{self.root} is in Playfilo's own home. Start in a project.")
-
-    def _inside(self, path: Path) -> str | None:
-        real = path.resolve()
-        return str(real.relative_to(self.root)) if self.root in real.parents else None
+        if is_repository(self.root.parent, self.root.name):
+            raise SnapshotError(f"{self.root} is a repository's own data. Start in a work tree.")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -1,0 +1,126 @@
+"""Whose work a restore would revert, told from the steps that led from its target to the present. Pure."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from playfilo.workspace.diff import Change
+from playfilo.workspace.snapshot import Version
+
+_EMPTY = Version.of("", b"").blob
+_DISPOSABLE = (
+    *("__pycache__", "*.pyc", ".*_cache", ".coverage", "*.egg-info", ".tox", ".venv", "node_modules"),
+    *(".DS_Store", "*.swp", "*.o", "*-wal", "*-shm", "*-journal"),
+)
+"""Programs delete these all the time, and nobody moves them to keep them."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """From one snapshot of a session to its next."""
+
+    changes: Sequence[Change]
+    ours: Collection[str] = ()
+    """The paths among them that this session changed."""
+    written: Collection[str] = ()
+    """Those that `write` or `edit` made, and that are therefore no other file, moved."""
+    vanished: Collection[str] = ()
+    """Paths that the first snapshot left out, and that were gone at the second."""
+    appeared: Collection[str] = ()
+    """Paths that only the second left out."""
+    is_restore: bool = False
+
+
+@dataclass
+class Trail:
+    """One file, followed back in time to the version that a restore would give it."""
+
+    goal: Version | None
+    ours: bool = False
+    """Whether the session changed it on the way."""
+    theirs: bool = False
+    """Whether someone else made a change that still stands."""
+    arrived: bool = False
+    _their_version: Version | None = None
+
+    def step_back(self, change: Change, *, ours: bool) -> None:
+        self.ours |= ours
+        if not (ours or self.theirs):
+            self.theirs, self._their_version = True, change.new
+        # They only put back what had been there before, as /undo does. What matters is who made that.
+        if self.theirs and change.old == self._their_version:
+            self.theirs = False
+        self.arrived = change.old == self.goal
+
+
+def trails(steps: Sequence[Step], restore: Iterable[Change]) -> dict[str, Trail]:
+    """`steps` are oldest first, here and below."""
+    found = {change.path: Trail(change.new) for change in restore}
+    for step in reversed(steps):
+        for change in step.changes:
+            if (trail := found.get(change.path)) and not trail.arrived:
+                trail.step_back(change, ours=change.path in step.ours)
+    for trail in found.values():
+        trail.theirs |= not trail.arrived  # The session never saw that version, so someone else replaced it.
+    return found
+
+
+def moved_work(steps: Sequence[Step]) -> set[str]:
+    """The files that may hold what someone else wrote, and under another name."""
+    theirs: set[str] = set()
+    moved: set[str] = set()
+    seen: set[tuple[str, Version | None]] = set()
+    latest: dict[str, Version | None] = {}
+    for step in steps:
+        latest.update((change.path, change.new) for change in step.changes)
+        for change in step.changes if not step.is_restore else ():
+            if change.path in step.ours and change.path in theirs:
+                heirs = _heirs(change, step, latest)
+                theirs |= heirs
+                moved |= heirs
+            elif change.path not in step.ours and change.new and (change.path, change.new) not in seen:
+                theirs.add(change.path)
+        seen.update((change.path, version) for change in step.changes for version in (change.old, change.new))
+        gone = {change.path for change in step.changes if change.new is None}
+        theirs -= gone
+        moved -= gone
+    return moved
+
+
+def last_copies(steps: Sequence[Step]) -> dict[str, str]:
+    """The files that may be all that is left of one that snapshots left out, each with that one's path."""
+    origins: dict[str, str] = {}
+    latest: dict[str, Version | None] = {}
+    for step in steps:
+        latest.update((change.path, change.new) for change in step.changes)
+        for change in step.changes:
+            origin = origins.get(change.path)
+            if origin and not (step.is_restore or origin in step.appeared):
+                origins.update(dict.fromkeys(_heirs(change, step, latest), origin))
+            if change.new is None:
+                origins.pop(change.path, None)
+        for path in step.vanished:
+            name = _name(path)
+            if not any(fnmatchcase(name, pattern) for pattern in _DISPOSABLE):
+                namesakes = [each for each, version in latest.items() if version and name in _name(each)]
+                origins.update(dict.fromkeys(namesakes or _unexplained(step), path))
+    return origins
+
+
+def _heirs(change: Change, step: Step, latest: Mapping[str, Version | None]) -> set[str]:
+    """Where a file's old content went: to its exact copies, or else, if it was deleted, into any new file."""
+    blob = change.old.blob if change.old else None
+    among = latest if blob != _EMPTY else {each.path: each.new for each in step.changes}
+    copies = {path for path, version in among.items() if version and version.blob == blob} - {change.path}
+    return copies if copies or change.new else set(_unexplained(step))
+
+
+def _unexplained(step: Step) -> list[str]:
+    """The step's new files, but for those that `write` made or that are a known file, moved."""
+    known = {change.old.blob for change in step.changes if change.old}
+    added = {change.path: change.new.blob for change in step.changes if change.new and not change.old}
+    return [path for path, blob in added.items() if blob not in known and path not in step.written]
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

@@ -1,0 +1,95 @@
+"""What the user and the model are told about files."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from playfilo.history.nodes import short
+from playfilo.text import count
+from playfilo.travel.plan import Plan, Why
+from playfilo.workspace.diff import Change
+from playfilo.workspace.snapshot import NO_COMMIT
+from playfilo.workspace.workspace import Recovery, listing
+
+_MAX_NAMES = 30
+_LEFT_ALONE: dict[Why, str] = {
+    "not covered": "as snapshots do not cover them",
+    "repository": "as they are a repository's own data",
+    "last copy": "as they may be the only copies of files that snapshots do not cover",
+    "database": "as a database moves only together with its side files, and snapshots lack some",
+    "blocked": "as something that stays is in their place",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    from_cwd: Callable[[str], str]
+
+    def restored(self, plan: Plan, way_back: str | None, gap: str | None) -> str:
+        lines = ["No file that snapshots cover had to be restored."]
+        if plan.changes:
+            lines = [f"Restored {count(len(plan.changes), 'file')}: {self._by_kind(plan.changes)}."]
+        for why, phrase in _LEFT_ALONE.items():
+            if paths := [path for path, reason in plan.left_alone.items() if reason == why]:
+                lines.append(f"Left alone, {phrase}: {self._names(paths)}.")
+        if plan.theirs:
+            lines.append(f"That reverted edits made outside this session, in {self._names(plan.theirs)}.")
+        lines += filter(None, [_commits(plan.target.git_head, plan.present.git_head), gap])
+        if plan.changes and way_back:
+            lines.append(f"To get the files back: {_command(way_back)}")
+        elif plan.changes:
+            lines.append("To get the files back as you left them, jump to the node you came from with files: restore.")
+        return "\n".join(lines)
+
+    def refusal(self, plan: Plan) -> str:
+        return (
+            "Restoring would revert changes that the user or another session made, outside your tool calls: "
+            f"{self._names(plan.theirs)}. Jump with files: keep and undo your own edits by hand, or ask the user."
+        )
+
+    def kept(self, differing: Sequence[Change] | None) -> str:
+        """After a jump that keeps the files. `None` if there is no telling how they differ."""
+        kept = "The jump did not change the files."
+        if differing is None:
+            return f"{kept} They may differ from what you remember here, so read before you edit."
+        if differing:
+            return f"{kept} These differ from what you remember here: {self._by_kind(differing)}."
+        return f"{kept} Those that snapshots cover are as you remember them here."
+
+    def differences(self, differing: Sequence[Change]) -> str:
+        return (
+            "[From Playfilo, not from the user] Some files are not as the conversation above left them: "
+            f"{self._by_kind(differing)}. Read them again before you rely on them."
+        )
+
+    def recovered(self, recovery: Recovery, way_back: str | None) -> str:
+        if not recovery.was_taken_back:
+            return (
+                "A restore was cut short, and the files or the repository may have been changed since, so nothing was "
+                "touched. Some files may be half way."
+                + (f" To get them as they were before it: {_command(way_back)}" if way_back else "")
+            )
+        kept = f" Edited since, and so left alone: {self._names(recovery.edited_since)}." * bool(recovery.edited_since)
+        return f"A restore was cut short, so the files are back as they were before it.{kept}"
+
+    def _by_kind(self, changes: Sequence[Change]) -> str:
+        kinds = {
+            kind: [each.path for each in changes if each.kind == kind] for kind in ("modified", "added", "deleted")
+        }
+        return "; ".join(f"{kind} {self._names(paths)}" for kind, paths in kinds.items() if paths)
+
+    def _names(self, paths: Iterable[str]) -> str:
+        return listing(list(map(self.from_cwd, paths)), _MAX_NAMES)
+
+
+def _command(way_back: str) -> str:
+    return f"playfilo rewind {short(way_back)} --files-only"
+
+
+def _commits(then: str, now: str) -> str | None:
+    if not (then and now) or now in (then, NO_COMMIT):
+        return None
+    was = "there was none" if then == NO_COMMIT else f"it was {then[:7]}"
+    return (
+        f"The commit {now[:7]} stays as git's HEAD ({was} at that point): "
+        "a restore changes no commit, so `git status` may show the difference."
+    )
