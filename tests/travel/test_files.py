@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,7 +15,6 @@ from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.memory.files import changed_by
 from playfilo.store import graph, snapshots
-from playfilo.travel.undo import Undo
 from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.upkeep import verify
 from playfilo.workspace.workspace import Workspace
@@ -318,7 +318,7 @@ def undoer(run, answer):
         asked.append(paths)
         return answer
 
-    return Undo(run.agent._runtime, confirm), asked
+    return SimpleNamespace(undo=lambda: run.agent.undo(confirm), redo=lambda: run.agent.redo(confirm)), asked
 
 
 async def test_undo_and_redo_spare_the_users_other_files_without_asking(project):
