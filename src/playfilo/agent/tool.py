@@ -9,24 +9,15 @@ from typing import Any
 from playfilo.errors import PlayfiloError
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Content, Text, ToolSpec
+from playfilo.redaction import Redactor
 from playfilo.redaction.fingerprints import Fingerprints
 from playfilo.sandbox.effects import Calling, Effect, Writing
 from playfilo.sandbox.environment import Environment
+from playfilo.travel.jump import Jump as Jump
 
 
 class ToolError(PlayfiloError):
     """Raised by a tool to tell the model what went wrong and what to try."""
-
-
-@dataclass(frozen=True)
-class Jump:
-    """What `tobe` asks the loop to do once its batch is finished."""
-
-    target: str
-    """A node id."""
-    note: str
-    restore_files: bool = False
-    keep_user_messages: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,6 +50,10 @@ def environment_of(context: ToolContext) -> Environment:
     """The context's own `cwd` and `environ` hold, since a user's program may have replaced them."""
     given = context._environment or Environment(context.cwd, context.environ)
     return replace(given, cwd=context.cwd, variables=context.environ)
+
+
+def redactor_of(context: ToolContext) -> Redactor:
+    return Redactor(set(context.secrets), context.forgotten)
 
 
 def within(environment: Environment, context: ToolContext) -> ToolContext:

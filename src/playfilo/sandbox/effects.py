@@ -25,10 +25,15 @@ class Running:
 
 
 @dataclass(frozen=True)
+class Restoring:
+    """A jump that takes the project's files along."""
+
+
+@dataclass(frozen=True)
 class Calling:
     """Any other tool: all that is known is whether it may change something."""
 
     writes: bool
 
 
-Effect = Reading | Writing | Running | Calling
+Effect = Reading | Writing | Running | Restoring | Calling

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from playfilo.sandbox.jobs import Jobs
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -14,6 +16,7 @@ class Environment:
 
     cwd: Path
     variables: Mapping[str, str] = field(repr=False)
+    jobs: Jobs = field(default_factory=Jobs, repr=False, kw_only=True)
 
     def to_read(self, path: Path) -> Path:
         """Where this process finds the file that a command would see at `path`. Raises if it may not be read."""
@@ -28,24 +31,25 @@ class Environment:
         program = self.shell
         return self.spawn([Path(program).name, "-c", "--", command], output, program=program)
 
+    def finish(self, output: str, exit_code: int | None) -> str:
+        """Called after each command, however it ended. Returns a note for the model, or nothing."""
+        return ""
+
     @property
     def shell(self) -> str:
         found = shutil.which("bash", path=self.variables.get("PATH")) or shutil.which("bash", path=os.defpath)
         return found or "/bin/sh"
 
-    def spawn(
-        self, words: Sequence[str], output: int, *, program: str | None = None, descriptors: Sequence[int] = ()
-    ) -> subprocess.Popen[bytes]:
+    def spawn(self, words: Sequence[str], output: int, *, program: str | None = None) -> subprocess.Popen[bytes]:
         # A session of its own has no terminal, so a password prompt fails instead of waiting.
         return subprocess.Popen(
             words,
             executable=program,
             cwd=self.cwd,
-            env={**self.variables, "PLAYFILO_AGENT": "1"},
+            env={**self.variables, "PLAYFILO_AGENT": "1", **self.jobs.mark()},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            pass_fds=descriptors,
             start_new_session=True,
         )
 

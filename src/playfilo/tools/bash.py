@@ -1,14 +1,18 @@
 """The `bash` tool, and the same shell for the user's own commands."""
 
+import asyncio
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from playfilo.agent.tool import Tool, ToolContext, ToolResult, environment_of
 from playfilo.history.jsontext import JsonObject
+from playfilo.sandbox.effects import Running
+from playfilo.sandbox.jobs import Job
 from playfilo.text import well_formed
 from playfilo.tools.files import MAX_BYTES, MAX_LINES
 from playfilo.tools.output import Output
-from playfilo.tools.processes import run_command
+from playfilo.tools.processes import Command
 
 DEFAULT_TIMEOUT = 300
 MAX_TIMEOUT = 24 * 3600
@@ -24,49 +28,129 @@ class ShellOutcome:
     full_output_path: Path | None = None
     notice: str = ""
     """If truncated, a line that says how much there was and where it is."""
+    remark: str = ""
+    """The environment's, such as that the sandbox may be why it failed."""
+
+
+class _Shell:
+    """A command in a task of its own, which can outlive the call that started it."""
+
+    def __init__(self, text: str, context: ToolContext) -> None:
+        self._text, self._environment, self._began = well_formed(text), environment_of(context), time.monotonic()
+        self._output = Output(context)
+        self._started: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._task = asyncio.create_task(self._run())
+
+    async def _run(self) -> tuple[int, str]:
+        code = None
+        try:
+            # With no await between the two, so that no abort falls between starting and guarding.
+            command = Command(self._text, self._environment, self._output.add)
+            self._started.set_result(command.leader)
+            code = await command.wait()
+        finally:
+            self._output.add(b"", final=True)
+            remark = self._environment.finish(self._output.tail(), code)
+        return code, remark
+
+    async def wait(self, timeout: float | None, *others: asyncio.Future[None] | asyncio.Future[int]) -> None:
+        """Until it ends or one of the `others` is set. An abort ends every process of the command first."""
+        try:
+            await asyncio.wait([self._task, *others], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            await self._stop()
+            raise
+
+    async def outcome(self) -> ShellOutcome:
+        """Stops the command if it still runs."""
+        await self._stop()
+        code, remark = (None, "") if self._task.cancelled() else self._task.result()
+        output = self._output
+        notice = output.notice() if output.truncated else ""
+        return ShellOutcome(output.tail(), code, output.truncated, output.path, notice, remark)
+
+    async def as_job(self) -> Job:
+        if not self._started.done():
+            await self.wait(None, self._started)
+        if not self._started.done():
+            self._task.result()  # Raises why it could not start.
+        self._output.detach()
+        return self._environment.jobs.add(self._text, self._output, self._task, self._started.result(), self._began)
+
+    async def _stop(self) -> None:
+        if self._task.cancel():
+            try:
+                await self._task  # A second abort is passed on to it.
+            except asyncio.CancelledError:
+                if (current := asyncio.current_task()) and current.cancelling():
+                    raise
 
 
 async def run_shell(command: str, context: ToolContext, timeout: float | None = None) -> ShellOutcome:
     """A timeout or a cancellation ends every process of the command before this returns."""
-    output = Output(context)
-    try:
-        code = await run_command(well_formed(command), environment_of(context), timeout, output.add)
-    finally:
-        output.add(b"", final=True)
-    return ShellOutcome(output.tail(), code, output.truncated, output.path, output.notice() if output.truncated else "")
+    shell = _Shell(command, context)
+    await shell.wait(timeout)
+    return await shell.outcome()
 
 
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
+    jobs = environment_of(context).jobs
+    if arguments.get("background"):
+        jobs.check_room()
+        return _announce("[Started", await _Shell(arguments["command"], context).as_job())
     timeout = min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT)
-    outcome = await run_shell(arguments["command"], context, timeout)
+    shell, sent_away = _Shell(arguments["command"], context), asyncio.get_running_loop().create_future()
+    jobs.foreground.add(sent_away)
+    try:
+        await shell.wait(timeout, sent_away)
+    finally:
+        jobs.foreground.remove(sent_away)
+    if sent_away.done():
+        job = await shell.as_job()
+        return _announce(f"{job.log.unread()}\n[The user sent this command to the background as".lstrip(), job)
+    return _result(await shell.outcome(), timeout)
+
+
+def _announce(how: str, job: Job) -> ToolResult:
+    return ToolResult.of(f"{how} job {job.id}. You will be told when it ends.]", job_details(job))
+
+
+def job_details(job: Job) -> JsonObject:
+    return {"job": job.id} | ({"fullOutputPath": str(job.log.path)} if job.log.path else {})
+
+
+def _result(outcome: ShellOutcome, timeout: float) -> ToolResult:
     if outcome.exit_code is None:
         status = f"[Stopped after {timeout:g} s. Give a longer timeout, or run it in the background.]"
     else:
         status = f"[Exit code {outcome.exit_code}]" if outcome.exit_code else ""
-    notes = "\n".join(filter(None, [outcome.notice, status]))
+    notes = "\n".join(filter(None, [outcome.notice, status, outcome.remark]))
     body = outcome.output if outcome.output.strip() else "[No output]"
     text = body.rstrip("\n") + "\n\n" + notes if notes else body
     details = {"fullOutputPath": str(outcome.full_output_path)} if outcome.full_output_path else None
     return ToolResult.of(text, details, is_error=outcome.exit_code != 0)
 
 
+def _effect(arguments: JsonObject, context: ToolContext) -> Running:
+    return Running(arguments["command"], bool(arguments.get("outside_sandbox")), arguments.get("reason") or "")
+
+
 BASH = Tool(
     "bash",
-    "Run a command in a new bash in the working folder; `cd` and variables do not carry over to the next call. Use it "
-    "to list, search, build and test. There is no terminal and no input, so choose flags that ask no questions. You "
-    f"get the last {MAX_LINES} lines or {MAX_BYTES // 1000} KB of stdout and stderr together, and longer output is "
-    "kept in a file that you can search. Start a server with `COMMAND > LOG 2>&1 &`: it runs on after the call.",
+    "Run a command in a new bash in the working folder, with no terminal or input; `cd` and variables do not carry "
+    f"over. Use it to list, search, build and test. You get the last {MAX_LINES} lines or {MAX_BYTES // 1000} KB of "
+    "output; longer output is kept in a file.",
     {
         "type": "object",
         "properties": {
             "command": {"type": "string"},
-            "timeout": {
-                "type": "number",
-                "minimum": 0,
-                "description": f"Seconds until the command is stopped. Default: {DEFAULT_TIMEOUT}.",
-            },
+            "timeout": {"type": "number", "minimum": 0, "description": f"Seconds. Default: {DEFAULT_TIMEOUT}."},
+            "background": {"type": "boolean", "description": "For servers and long runs: returns a job id at once."},
+            "outside_sandbox": {"type": "boolean", "description": "Only after a sandbox blocked it. Asks the user."},
+            "reason": {"type": "string", "description": "Why outside."},
         },
         "required": ["command"],
     },
     _run,
+    _effect=_effect,
 )

@@ -1,13 +1,12 @@
 """The `edit` tool."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from playfilo.agent.tool import ToolContext, ToolError
+from playfilo.agent.tool import ToolContext, ToolError, redactor_of
 from playfilo.history.jsontext import JsonObject
-from playfilo.redaction.masks import mask_keys
+from playfilo.redaction import Redactor
 from playfilo.text import clip_middle, count, well_formed
 from playfilo.tools.files import BOM, PATH_PARAMETER
 from playfilo.tools.matching import Finder, Place
@@ -36,7 +35,7 @@ def _edits_in(arguments: JsonObject) -> list[_Edit]:
     ]
 
 
-def _place_all(name: str, text: str, edits: list[_Edit], secrets: Collection[str]) -> list[tuple[Place, _Edit]]:
+def _place_all(name: str, text: str, edits: list[_Edit], redactor: Redactor) -> list[tuple[Place, _Edit]]:
     """In the file's order. Reports the faults together, so that one more call can mend them."""
     finder, placed, faults = Finder(text), [], []
     for edit in edits:
@@ -45,7 +44,7 @@ def _place_all(name: str, text: str, edits: list[_Edit], secrets: Collection[str
                 raise ToolError("is empty. To insert, quote a neighbouring line and repeat it in newText.")
             placed.append((finder.find(edit.old), edit))
         except ToolError as error:
-            faults.append(clip_middle(mask_keys(f"{edit.label} {error}", secrets), 3000))
+            faults.append(clip_middle(redactor.mask(f"{edit.label} {error}"), 3000))
             if len(faults) == 5:
                 break
     placed.sort(key=lambda pair: pair[0].start)
@@ -72,7 +71,7 @@ def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
     before = load(path)
     bom = BOM if before.startswith(BOM) else ""
     text = before.removeprefix(BOM)
-    placed = _place_all(name, text, edits, context.secrets)
+    placed = _place_all(name, text, edits, redactor_of(context))
     after = bom + _apply(text, placed)
     if after == before:
         raise ToolError(f"Nothing was changed in {name}: it already reads as newText does.")
@@ -80,28 +79,27 @@ def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
     report = f"Made {count(len(placed), 'edit')} in {name}, at line{'s' * (len(placed) > 1)} {lines}."
     if not all(place.exact for place, _ in placed):
         report += " The file's quotes, dashes or spaces differed a little from oldText."
-    diff = diff_for_user(name, before, after, context.secrets)
+    diff = diff_for_user(name, before, after, context)
     # Pi's clients look for the unified form under `patch`.
     return Change(path, before, after, report, diff, {"patch": diff, "firstChangedLine": placed[0][0].line})
 
 
 EDIT = changing_tool(
     "edit",
-    "Replace passages of an existing file. Copy each oldText from the file, indentation included, and make it just "
-    "long enough to occur only once. Put all your changes to a file in one call: each is looked up in the file as it "
-    "was before the call, they must not overlap, and either all are made or none. Line endings are taken care of.",
+    "Replace passages of a file that you have read. Copy each oldText from it exactly, just long enough to occur "
+    "only once. Put all your changes to a file in one call: each is looked up in the file as it was before the call, "
+    "they must not overlap, and either all are made or none.",
     {
         "type": "object",
         "properties": {
             "path": PATH_PARAMETER,
             "edits": {
                 "type": "array",
-                "description": "The changes, in any order.",
                 "items": {
                     "type": "object",
                     "properties": {
                         "oldText": {"type": "string", "description": "The passage as it is now."},
-                        "newText": {"type": "string", "description": "What takes its place. Empty to delete it."},
+                        "newText": {"type": "string", "description": "What takes its place."},
                     },
                     "required": ["oldText", "newText"],
                 },

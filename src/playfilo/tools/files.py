@@ -19,7 +19,7 @@ MAX_BYTES = 50_000
 
 MB = 1024 * 1024
 BOM = "\ufeff"
-PATH_PARAMETER = {"type": "string", "description": "Absolute, or relative to the working folder."}
+PATH_PARAMETER = {"type": "string"}
 
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
 """What `decode` makes of a byte that is not UTF-8."""
@@ -82,6 +82,15 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         raise ToolError(f"{path} does not exist.{hint}") from None
     except OSError as error:
         raise ToolError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def known_as(path: Path, found: Path) -> Iterator[None]:
+    """Errors name the file as the model does, where its environment keeps it somewhere else."""
+    try:
+        yield
+    except ToolError as error:
+        raise ToolError(str(error).replace(str(found), str(path))) from None
 
 
 def size_of(file: BinaryIO) -> int:

@@ -4,13 +4,12 @@ import asyncio
 import codecs
 import time
 import uuid
-from collections.abc import Collection
 from pathlib import Path
 
-from playfilo.agent.tool import ToolContext
+from playfilo.agent.tool import ToolContext, redactor_of
 from playfilo.fs import private_folder, private_opener
-from playfilo.redaction.masks import MIN_KEY_LENGTH, mask_keys
-from playfilo.text import MASK, count
+from playfilo.redaction import MaskedStream
+from playfilo.text import count
 from playfilo.tools.files import MAX_BYTES, MAX_LINES, MB
 
 MAX_KEPT_BYTES = 64 * MB
@@ -22,29 +21,35 @@ class Output:
     def __init__(self, context: ToolContext) -> None:
         self._context = context
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._secrets = sorted((key for key in context.secrets if len(key) >= MIN_KEY_LENGTH), key=len, reverse=True)
-        self._held = ""
+        self._stream = MaskedStream(redactor_of(context))
         self._tail = b""
-        self._size = self._newlines = self._shown = 0
+        self._size = self._newlines = self._shown = self._read = 0
+        self._detached = False
         self._timer: asyncio.TimerHandle | None = None
         self._failure: str | None = None
         self.path: Path | None = None
-        """The file, once there is more than the tail holds."""
+        """The file, once there is more than the tail holds or the command is a job."""
 
     def add(self, data: bytes, *, final: bool = False) -> None:
-        forgotten = self._context.forgotten
-        text = forgotten.mask(mask_keys(self._held + self._decoder.decode(data, final), self._secrets))
-        safe = start_of_possible_secret(text, self._secrets)
-        if not final:
-            safe = min(safe, forgotten.undecided_from(text))
-        self._held = text[safe:]
-        self._record(text[:safe].encode())
+        self._record(self._stream.add(self._decoder.decode(data, final), final=final).encode())
         if final:
-            # Output that was cut off can end with most of a secret.
-            self._record((MASK if len(self._held) >= MIN_KEY_LENGTH else self._held).encode())
             self._show()
-        elif not self._timer:
+        elif not self._timer and not self._detached:
             self._timer = asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self._show)
+
+    def detach(self) -> None:
+        """The call is over and the command goes on: show nothing more, and keep everything."""
+        self._show()
+        self._detached = True
+        if not self.path and not self._failure:
+            self._keep(self._tail)
+
+    def unread(self) -> str:
+        """The end of what has come since this was last asked."""
+        new, self._read = self._size - self._read, self._size
+        text = "\n".join(self._tail[-new:].decode(errors="ignore").split("\n")[-MAX_LINES:]) if new else ""
+        skipped = new - len(text.encode())
+        return f"[… {count(skipped, 'byte')} not shown …]\n{text}" if skipped else text
 
     @property
     def truncated(self) -> bool:
@@ -78,7 +83,7 @@ class Output:
         self._size += len(data)
         self._newlines += data.count(b"\n")
         self._tail += data
-        if self.truncated and room > 0 and not self._failure:
+        if (self.truncated or self._detached) and room > 0 and not self._failure:
             self._keep(data[:room] if self.path else self._tail)
         self._tail = self._tail[-MAX_BYTES:]
 
@@ -96,18 +101,10 @@ class Output:
         if self._timer:
             self._timer.cancel()
         new, self._shown, self._timer = self._size - self._shown, self._size, None
-        if new:
+        if new and not self._detached:
             gap = f"\n[… {count(new - MAX_BYTES, 'byte')} not shown …]\n" if new > MAX_BYTES else ""
             self._context.progress(gap + self._tail[-new:].decode(errors="ignore"))
 
 
 def _fresh_name() -> str:
     return f"bash-{time.strftime('%Y%m%d')}-{uuid.uuid4().hex[:8]}.log"
-
-
-def start_of_possible_secret(text: str, secrets: Collection[str]) -> int:
-    """From here on the text could be the beginning of a secret whose rest is still to come."""
-    for start in range(max(len(text) - max(map(len, secrets), default=0), 0), len(text)):
-        if any(secret.startswith(text[start:]) for secret in secrets):
-            return start
-    return len(text)

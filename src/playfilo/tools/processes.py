@@ -20,34 +20,35 @@ KILL_AFTER_SECONDS = 2.0
 _LINGER_SECONDS = 0.25
 
 
-async def run_command(
-    command: str, environment: Environment, timeout: float | None, receive: Callable[[bytes], None]
-) -> int | None:
-    """The exit code, or `None` after a timeout. `receive` gets stdout and stderr in the order they were written."""
-    pipe = _Pipe(receive)
-    try:
-        with open(pipe.writing_end, "wb") as writing_end:  # noqa: PTH123 (a descriptor, not a path)
-            shell = _start(command, environment, writing_end.fileno())
-        # Started without awaiting, so that no abort falls between starting and guarding. The waiting thread is its own,
-        # since long commands would use up the loop's few.
-        waiter = ThreadPoolExecutor(1)
-        exited = asyncio.wrap_future(waiter.submit(shell.wait))
-        waiter.shutdown(wait=False)
-        finished = False
+class Command:
+    """It starts at once. `receive` gets stdout and stderr in the order they were written."""
+
+    def __init__(self, text: str, environment: Environment, receive: Callable[[bytes], None]) -> None:
+        self._pipe = _Pipe(receive)
         try:
-            await asyncio.wait([exited], timeout=timeout)
-            if exited.done():
-                await asyncio.wait([pipe.ended], timeout=_LINGER_SECONDS)
-                finished = True
+            with open(self._pipe.writing_end, "wb") as writing_end:  # noqa: PTH123 (a descriptor, not a path)
+                self._shell = _start(text, environment, writing_end.fileno())
+        except BaseException:
+            self._pipe.close()
+            raise
+        self.leader = self._shell.pid
+
+    async def wait(self) -> int:
+        """The exit code. Cancelling ends every process of the command first."""
+        # The waiting thread is its own, since long commands would use up the loop's few.
+        waiter = ThreadPoolExecutor(1)
+        exited = asyncio.wrap_future(waiter.submit(self._shell.wait))
+        waiter.shutdown(wait=False)
+        try:
+            await asyncio.wait([exited])
+            await asyncio.wait([self._pipe.ended], timeout=_LINGER_SECONDS)
+        except asyncio.CancelledError:
+            await _end_session(self.leader)
+            raise
         finally:
-            if not finished:
-                await _end_session(shell.pid)
-        if not finished:
-            return None
+            self._pipe.close()
         code = exited.result()
         return code if code >= 0 else 128 - code
-    finally:
-        pipe.close()
 
 
 def _start(command: str, environment: Environment, output: int) -> subprocess.Popen[bytes]:

@@ -4,13 +4,13 @@ import asyncio
 import shlex
 import sys
 from codecs import BOM_UTF8, utf_8_decode
-from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
-from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of, redactor_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, Text
+from playfilo.redaction import Redactor
 from playfilo.sandbox.effects import Reading
 from playfilo.text import count
 from playfilo.tools.files import (
@@ -22,13 +22,13 @@ from playfilo.tools.files import (
     decode,
     encode,
     is_binary,
+    known_as,
     locate,
     opened,
     respelled,
     size_of,
 )
 from playfilo.tools.images import load_image
-from playfilo.tools.output import start_of_possible_secret
 
 # Counting the lines of a larger file would take longer than the answer is worth.
 _MAX_COUNTED_BYTES = 64 * MB
@@ -48,10 +48,10 @@ def image_unless_text(file: BinaryIO) -> tuple[Image, str] | None:
     )
 
 
-def _read(path: Path, first: int, limit: int, secrets: Collection[str]) -> ToolResult:
-    with opened(path) as file:
-        if found := image_unless_text(file):
-            image, note = found
+def _read(path: Path, found: Path, first: int, limit: int, redactor: Redactor) -> ToolResult:
+    with known_as(path, found), opened(found) as file:
+        if picture := image_unless_text(file):
+            image, note = picture
             return ToolResult((Text(f"[{note}]"), image))
         skipped = _skip_lines(file, first - 1)
         start = file.tell()
@@ -62,7 +62,7 @@ def _read(path: Path, first: int, limit: int, secrets: Collection[str]) -> ToolR
         if len(window) <= MAX_BYTES and (len(lines) < limit or not rest):
             return ToolResult.of(as_shown(decode(window)) or "[The file is empty.]")
         file.seek(start)
-        return ToolResult.of(_page(file, lines, first) if lines else _start_of_line(file, rest, first, secrets))
+        return ToolResult.of(_page(file, lines, first) if lines else _start_of_line(path, file, rest, first, redactor))
 
 
 def _page(file: BinaryIO, lines: list[bytes], first: int) -> str:
@@ -73,11 +73,11 @@ def _page(file: BinaryIO, lines: list[bytes], first: int) -> str:
     return f"{text}\n[Lines {first}-{last} of {whole}. To go on, use offset={last + 1}.]"
 
 
-def _start_of_line(file: BinaryIO, data: bytes, number: int, secrets: Collection[str]) -> str:
+def _start_of_line(path: Path, file: BinaryIO, data: bytes, number: int, redactor: Redactor) -> str:
     # The cut splits neither a character nor a secret, which could no longer be masked.
     text, _ = utf_8_decode(data, "surrogateescape")
-    text = text[: start_of_possible_secret(text, secrets)]
-    command = f"tail -c +{file.tell() + len(encode(text)) + 1} {shlex.quote(file.name)} | head -c {MAX_BYTES}"
+    text = text[: redactor.safe_cut(text)]
+    command = f"tail -c +{file.tell() + len(encode(text)) + 1} {shlex.quote(str(path))} | head -c {MAX_BYTES}"
     return (
         f"{as_shown(text)}\n\n[Line {number} is cut at {MAX_BYTES // 1000} KB. For more of it, run `{command}`. "
         f"For the next line, use offset={number + 1}.]"
@@ -101,23 +101,23 @@ def _effect(arguments: JsonObject, context: ToolContext) -> Reading:
 
 
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    path = environment_of(context).to_read(_effect(arguments, context).path)
+    path = _effect(arguments, context).path
+    found = environment_of(context).to_read(path)
     first, limit = int(arguments.get("offset") or 1), int(arguments.get("limit") or MAX_LINES)
-    return await asyncio.to_thread(_read, path, first, min(limit, MAX_LINES), context.secrets)
+    return await asyncio.to_thread(_read, path, found, first, min(limit, MAX_LINES), redactor_of(context))
 
 
 READ = Tool(
     "read",
-    "Show a text file, or look at an image (PNG, JPEG, WebP, GIF, BMP, TIFF). Text comes without line numbers, so "
-    f"you can copy it into `edit`. One call shows up to {MAX_LINES} lines or {MAX_BYTES // 1000} KB; if there is more, "
-    "a last line in brackets gives the offset to go on from. In a large file, find the place with grep first and read "
-    "only that part. Several reads in one reply run side by side.",
+    f"Show a text file, without line numbers, or look at an image. One call shows up to {MAX_LINES} lines or "
+    f"{MAX_BYTES // 1000} KB. In a large file, grep first and read only that part. Paths may be relative to the "
+    "working folder. Several reads in one reply run side by side.",
     {
         "type": "object",
         "properties": {
             "path": PATH_PARAMETER,
-            "offset": {"type": "integer", "minimum": 0, "description": "The first line to show. The file starts at 1."},
-            "limit": {"type": "integer", "minimum": 0, "description": "How many lines to show."},
+            "offset": {"type": "integer", "minimum": 0, "description": "First line, from 1."},
+            "limit": {"type": "integer", "minimum": 0, "description": "How many lines."},
         },
         "required": ["path"],
     },

@@ -6,19 +6,18 @@ import re
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of
+from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of, redactor_of
 from playfilo.fs import replacing
 from playfilo.history.jsontext import JsonObject
-from playfilo.redaction.masks import mask_keys
 from playfilo.sandbox.effects import Writing
 from playfilo.text import MASK, clip_middle
 from playfilo.tools.diffs import lines_of, shared_runs, unified_diff
-from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, locate, opened
+from playfilo.tools.files import MAX_BYTES, MB, STRAY_BYTE, as_shown, decode, encode, known_as, locate, opened
 
 MAX_FILE_BYTES = 20 * MB
 MAX_FILE_LINES = 500_000
@@ -68,8 +67,9 @@ def changing_tool(name: str, description: str, parameters: JsonObject, plan: Pla
         return locate(arguments["path"], context.cwd, context.environ)
 
     def planned(arguments: JsonObject, context: ToolContext) -> Change:
-        change = plan(environment_of(context).to_write(located(arguments, context)), arguments, context)
-        _refuse_damage(change)
+        path = located(arguments, context)
+        with known_as(path, found := environment_of(context).to_write(path)):
+            _refuse_damage(change := plan(found, arguments, context))
         return change
 
     def effect(arguments: JsonObject, context: ToolContext) -> Writing:
@@ -111,8 +111,8 @@ def _refuse_damage(change: Change) -> None:
         )
 
 
-def diff_for_user(name: str, before: str, after: str, secrets: Collection[str]) -> str:
-    return clip_middle(mask_keys(as_shown(unified_diff(name, before, after)), secrets), 2 * MAX_BYTES)
+def diff_for_user(name: str, before: str, after: str, context: ToolContext) -> str:
+    return clip_middle(redactor_of(context).mask(as_shown(unified_diff(name, before, after))), 2 * MAX_BYTES)
 
 
 async def to_the_end(work: Callable[[], ToolResult]) -> ToolResult:

@@ -23,7 +23,7 @@ def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
     report = f"{'Replaced' if exists else 'Created'} {name} ({count(len(lines_of(after)), 'line')})."
     if "\r\n" in after and "\r\n" not in content:
         report += " It keeps its CRLF line endings."
-    return Change(path, before, after, report, diff_for_user(name, before, after, context.secrets))
+    return Change(path, before, after, report, diff_for_user(name, before, after, context))
 
 
 def _styled(before: str, content: str) -> str:
@@ -39,7 +39,7 @@ def _styled(before: str, content: str) -> str:
 WRITE = changing_tool(
     "write",
     "Create a file, with any folders it needs, or replace all of an existing one. Read a file before you replace it, "
-    "and use `edit` when most of it stays. An existing file keeps its permissions and line endings.",
+    "and use `edit` when most of it stays.",
     {
         "type": "object",
         "properties": {"path": PATH_PARAMETER, "content": {"type": "string", "description": "The file's whole text."}},
