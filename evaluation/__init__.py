@@ -1,0 +1,1 @@
+"""Measures what the memory tools do for a real model. See docs/evaluation.md."""
