@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from playfilo.errors import PlayfiloError
-from playfilo.history.messages import AssistantMessage, Message, ThinkingLevel, ToolSpec
+from playfilo.history.messages import AssistantMessage, Message, ThinkingLevel, ToolSpec, Usage
 
 UNKNOWN_WINDOW = 128_000
+
+FailureKind = Literal["transient", "overflow", "image", "fatal"]
+"""What may help: another attempt, a shorter context, leaving out an image, or nothing."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,12 @@ class ModelError(PlayfiloError):
     def __init__(
         self,
         message: str,
-        kind: Literal["transient", "overflow", "fatal"] = "fatal",
+        kind: FailureKind = "fatal",
         *,
         retry_after: float | None = None,
         window: int | None = None,
         too_many_bytes: bool = False,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(message)
         self.kind = kind
@@ -65,6 +69,8 @@ class ModelError(PlayfiloError):
         """The real context window, where an overflow names it."""
         self.too_many_bytes = too_many_bytes
         """An overflow of the request's size, which says nothing about the window."""
+        self.usage = usage
+        """What the failed attempt used, where the server said."""
 
 
 class Model(Protocol):

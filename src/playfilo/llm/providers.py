@@ -66,6 +66,7 @@ BUILT_IN: Mapping[str, Provider] = {
     "zai": _host("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "glm-5.3", images=False),
     "groq": _host("https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", images=False),
     "cerebras": _host("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b", images=False),
+    "mistral": _host("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-medium-latest"),
     "together": _host("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
     "fireworks": _host("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
     "ollama": Provider(base_url="http://localhost:11434/v1"),

@@ -1,12 +1,15 @@
 """OpenAI Chat Completions."""
 
+from dataclasses import replace
+
+from tests.support.fake_server.cutting import WAYS
 from tests.support.fake_server.request import Seen
-from tests.support.fake_server.steps import Call
-from tests.support.fake_server.wire import arguments_of, halves, image_at, require, unseal, words
+from tests.support.fake_server.steps import Call, Failure
+from tests.support.fake_server.wire import BREAK, arguments_of, image_at, require, unseal, words
 
 NAME = "openai-completions"
 
-_STOPS = {"length": "length", "refusal": "content_filter", "window": "length"}
+_STOPS = {"length": "length", "refusal": "content_filter", "window": "length", "none": None}
 
 
 def read(request):
@@ -48,8 +51,21 @@ def check(request, issued):
                 unseal(NAME, signature)
 
 
+def strict_template(request):
+    """The failure from a template that makes roles alternate, as Mistral's does, or `None`."""
+    turns = [message.role for message in request.messages if message.role != "tool" and not message.calls]
+    if turns != [("user", "assistant")[index % 2] for index in range(len(turns))]:
+        return Failure("invalid", "Conversation roles must alternate user/assistant/user/assistant/...")
+    return None
+
+
 def stream(reply, request, issued):
     head = {"id": issued.new_id("chatcmpl"), "object": "chat.completion.chunk", "created": 1, "model": request.model}
+    used = reply.usage
+    counts = {"prompt_tokens": used.prompt, "completion_tokens": used.output, "total_tokens": used.prompt + used.output}
+    usage = counts | {"prompt_tokens_details": {"cached_tokens": used.cache_read}}
+    if reply.counted == "in every chunk":
+        head["usage"] = usage
 
     def chunk(finish_reason=None, **delta):
         return {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
@@ -59,20 +75,15 @@ def stream(reply, request, issued):
         yield from words(reply.thinking, lambda word: chunk(reasoning_content=word))
     if reply.text:
         yield from words(reply.text, lambda word: chunk(content=word))
-    for index, call in enumerate(reply.calls):
-        start = {"index": index, "id": call.id or issued.new_id("call"), "type": "function"}
-        yield chunk(tool_calls=[{**start, "function": {"name": call.name, "arguments": ""}}])
-        yield from halves(
-            call.raw, lambda half, i=index: chunk(tool_calls=[{"index": i, "function": {"arguments": half}}])
-        )
-    yield chunk(_STOPS.get(reply.stop, "tool_calls" if reply.calls else "stop"))
-    if request.body.get("stream_options", {}).get("include_usage"):
-        usage = {
-            "prompt_tokens": reply.usage.prompt,
-            "completion_tokens": reply.usage.output,
-            "total_tokens": reply.usage.prompt + reply.usage.output,
-            "prompt_tokens_details": {"cached_tokens": reply.usage.cache_read},
-        }
+    calls = [replace(call, id=call.id or issued.new_id("call")) for call in reply.calls]
+    for piece in WAYS[reply.cut](calls):
+        yield piece if piece is BREAK else chunk(tool_calls=piece if isinstance(piece, list) else [piece])
+    natural = "tool_calls" if reply.calls else "stop"
+    last = chunk(_STOPS.get(reply.stop, reply.stop or natural))
+    if reply.counted == "as Kimi does":
+        last["choices"][0]["usage"] = counts | {"cached_tokens": reply.usage.cache_read}
+    yield last
+    if reply.counted == "at the end" and request.body.get("stream_options", {}).get("include_usage"):
         yield {**head, "choices": [], "usage": usage}
     yield "[DONE]"
 

@@ -35,6 +35,8 @@ class FakeServer:
     def __init__(self, *, window=None, default="OK."):
         self.window = window
         """Tokens past which a request overflows, without using up a step."""
+        self.refuse = lambda request: None
+        """A server's own rule: gives the `Failure` for a request that breaks it, which uses up no step."""
         self.default = default
         """The step for when the script has run out."""
         self.steps = deque()
@@ -79,7 +81,7 @@ class FakeServer:
                 output = request.body.get("max_completion_tokens") or request.body.get("max_tokens") or 0
                 if self.window and request.tokens + output * (dialect is chat) > self.window:
                     return Failure.overflow(self.window)
-                step = self.steps.popleft() if self.steps else self.default
+                step = self.refuse(request) or (self.steps.popleft() if self.steps else self.default)
             while callable(step):
                 step = step(request)
         except Exception as error:  # A request of the wrong shape, or a failed assertion in a step, fails the test too.

@@ -51,7 +51,14 @@ class Reply:
     usage: Tokens | None = None
     """By default it follows the size of the request and the reply."""
     stop: str | None = None
-    """`length`, `refusal` or `window` (Anthropic's `model_context_window_exceeded`); by default the natural end."""
+    """`length`, `refusal` or `window` (Anthropic's `model_context_window_exceeded`); by default the natural end.
+
+    Chat Completions sends any other word as it is, and for `none` no finish reason at all.
+    """
+    cut: str = "politely"
+    """How Chat Completions cuts the calls up: one of `cutting.WAYS`."""
+    counted: str = "at the end"
+    """Where Chat Completions puts the usage: or `in every chunk`, or `as Kimi does`."""
 
 
 _BROKEN_OFF = Reply("Let me look.", calls=[call("bash", command="echo this call never arrived whole")])

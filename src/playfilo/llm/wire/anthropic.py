@@ -11,8 +11,9 @@ from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from playfilo.history.messages import Text, Thinking, ToolCall
 from playfilo.llm.model import Request
-from playfilo.llm.wire.client import SAFE_OUTPUT, Client, ReplyPart, decode_call, encode_call
+from playfilo.llm.wire.client import SAFE_OUTPUT, Client
 from playfilo.llm.wire.http import PLACEHOLDER_KEY
+from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call
 
 _REDACTED = "redacted_thinking"
 _LEAST_BUDGET = 1024

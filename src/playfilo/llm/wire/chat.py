@@ -3,7 +3,7 @@
 The signature of thinking is the name of the field that it came in, or at OpenRouter a JSON list of its details.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, cast
 
@@ -16,10 +16,13 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.settings import ModelSettings
 
 from playfilo.history.jsontext import dumps
-from playfilo.history.messages import Text, Thinking, ToolCall
-from playfilo.llm.model import Request
-from playfilo.llm.wire.client import Client, ReplyPart, decode_call, encode_call, parsed
+from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall
+from playfilo.llm.model import Delta, Request
+from playfilo.llm.wire.client import Client
 from playfilo.llm.wire.http import PLACEHOLDER_KEY
+from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call, parsed
+from playfilo.llm.wire.quirks.connection import MendingConnection
+from playfilo.llm.wire.quirks.thinking import Unopened, with_thinking_apart
 
 # pydantic-ai knows the quirks of these hosts' models, and needs no further SDK for them.
 _KNOWN_HOSTS = ("openai", "openrouter", "ollama", "deepseek", "moonshotai", "zai", "cerebras", "together", "fireworks")
@@ -30,6 +33,16 @@ _ENCRYPTED_FIELDS = ("text", "data")
 
 
 class ChatClient(Client):
+    connection = MendingConnection
+    _thought_unopened = False
+
+    async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> AssistantMessage:
+        sorter = Unopened(on_delta, expected=self._thought_unopened)
+        reply = await super().complete(request, sorter)
+        sorter.close()
+        self._thought_unopened = sorter.found
+        return with_thinking_apart(reply)
+
     def open(self) -> OpenAIChatModel:
         host = self.target.provider_name
         sdk = AsyncOpenAI(api_key=PLACEHOLDER_KEY, base_url=self.target.base_url, http_client=self.http, max_retries=0)
@@ -68,6 +81,8 @@ class ChatClient(Client):
         if system == "openrouter":
             return [_from_detail(detail) for detail in parsed(part.signature, list) or []]
         if part.signature not in _FIELDS or profile.get("openai_chat_send_back_thinking_parts") == "tags":
+            return []
+        if self.target.provider_name == "mistral":  # It refuses a field that it does not know.
             return []
         field = profile.get("openai_chat_thinking_field") or part.signature
         return [ai.ThinkingPart(part.text, id=field, provider_name=system)]

@@ -14,14 +14,12 @@ from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from playfilo.history import jsontext
 from playfilo.history.messages import (
     AssistantMessage,
     Content,
     Cost,
     Message,
     Text,
-    Thinking,
     ToolCall,
     ToolResultMessage,
     Usage,
@@ -31,23 +29,24 @@ from playfilo.llm import catalog
 from playfilo.llm.model import Delta, ModelError, Request
 from playfilo.llm.providers import Target
 from playfilo.llm.wire.deltas import Deltas
+from playfilo.llm.wire.endings import check_ending, ran_out_of_room
 from playfilo.llm.wire.failures import explain
-from playfilo.llm.wire.http import closing_responses, http_client
+from playfilo.llm.wire.http import Connection, closing_responses
+from playfilo.llm.wire.parts import ReplyPart
 from playfilo.text import one_line, printable
-
-ReplyPart = Text | Thinking | ToolCall
 
 SAFE_OUTPUT = 16_384
 """A limit on output that current models accept. Asking a model for more than it can give is an error."""
 
 
 class Client(ABC):
+    connection: ClassVar[type[Connection]] = Connection
     flags_failed_results: ClassVar[bool] = False
     """Whether the protocol can mark a tool's result. Where it cannot, pydantic-ai would wrap the text in JSON."""
 
     def __init__(self, target: Target, secrets: Collection[str]) -> None:
         self.target = target
-        self.http = http_client(target)
+        self.http = self.connection(target)
         self.model = self.open()
         self._secrets = secrets
         self._reached = False
@@ -151,30 +150,19 @@ class Client(ABC):
         return ai.BinaryContent(base64.b64decode(part.data), media_type=part.mime_type)
 
     def _reply(self, response: ai.ModelResponse) -> AssistantMessage:
-        self._check_ending(response)
+        usage = self._usage(response)
+        check_ending(response, self.target.name, usage)
         content = tuple(self.decode(response.parts))
         calls = any(isinstance(part, ToolCall) for part in content)
         return AssistantMessage(
             content,
-            stop_reason="length" if response.finish_reason == "length" else "toolUse" if calls else "stop",
+            stop_reason="length" if ran_out_of_room(response) else "toolUse" if calls else "stop",
             api=self.target.provider.api,
             provider=self.target.provider_name,
             model=self.target.id,
-            usage=self._usage(response),
+            usage=usage,
             response_id=response.provider_response_id,
         )
-
-    def _check_ending(self, response: ai.ModelResponse) -> None:
-        name, details = self.target.name, response.provider_details or {}
-        reason = printable(one_line(str(details.get("refusal") or details.get("finish_reason") or ""), 300))
-        if reason == "model_context_window_exceeded":
-            raise ModelError(f"{name}: the context window filled up during the reply", "overflow")
-        if response.finish_reason == "content_filter":
-            raise ModelError(f"{name}: the provider declined to answer: {reason or 'blocked'}")
-        if response.finish_reason == "error":
-            raise ModelError(f"{name}: the reply failed: {reason}", "transient")
-        if not (response.finish_reason or reason):
-            raise ModelError(f"{name}: the reply broke off: the stream ended early", "transient")
 
     def _usage(self, response: ai.ModelResponse) -> Usage | None:
         used, target = response.usage, self.target
@@ -186,23 +174,3 @@ class Client(ABC):
             return replace(usage, cost=Cost(float(used.cost)))
         prices = catalog.look_up(target.provider_name, target.id, target.options, used.input_tokens).prices
         return replace(usage, cost=catalog.cost(usage, prices) if prices else None)
-
-
-def decode_call(part: ai.ToolCallPart, signature: str | None = None) -> ToolCall:
-    raw = part.args if isinstance(part.args, str) else jsontext.dumps(part.args or {})
-    arguments = parsed(raw.strip() or "{}", dict)
-    malformed = raw if arguments is None else None
-    return ToolCall(part.tool_call_id, part.tool_name, arguments or {}, signature, malformed)
-
-
-def encode_call(call: ToolCall, **fields: Any) -> ai.ToolCallPart:
-    return ai.ToolCallPart(call.name, call.arguments, call.id, **fields)
-
-
-def parsed(text: str | None, kind: type[Any]) -> Any:
-    """The JSON value, or `None` unless it is of this kind."""
-    try:
-        value = jsontext.loads(text or "")
-    except ValueError:
-        return None
-    return value if isinstance(value, kind) else None

@@ -8,7 +8,7 @@ from pydantic_ai import exceptions as raised
 
 from playfilo.llm.model import ModelError
 from playfilo.llm.providers import Target
-from playfilo.redaction.masks import mask_keys
+from playfilo.redaction import Redactor
 from playfilo.text import one_line, printable
 
 Kind = Literal["transient", "overflow", "fatal"]
@@ -27,7 +27,7 @@ def explain(error: Exception, target: Target, secrets: Collection[str], *, reach
     body = getattr(error, "body", None)
     kind, cause = _classify(error, target, reached_before)
     # Masked before it is cut, or half a key could remain.
-    detail = printable(one_line(mask_keys(_message_in(body) or _bare_message(error), secrets), 400))
+    detail = printable(one_line(Redactor(set(secrets)).mask(_message_in(body) or _bare_message(error)), 400))
     window = _WINDOW.search(str(body)) if kind == "overflow" else None
     return ModelError(
         f"{target.name}: {cause}" + (f": {detail}" if detail else ""),

@@ -10,8 +10,9 @@ from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 
 from playfilo.history.messages import Text, Thinking, ToolCall
-from playfilo.llm.wire.client import Client, ReplyPart, decode_call, encode_call
+from playfilo.llm.wire.client import Client
 from playfilo.llm.wire.http import PLACEHOLDER_KEY, unused_tls
+from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call
 
 _VERSION = "v1beta"
 

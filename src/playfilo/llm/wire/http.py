@@ -4,6 +4,7 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import httpx2
 
@@ -20,34 +21,30 @@ _KEY_HEADERS = {"anthropic-messages": "x-api-key", "google-generative-ai": "x-go
 _responses: ContextVar[list[httpx2.Response]] = ContextVar("responses")
 
 
-def http_client(target: Target) -> httpx2.AsyncClient:
-    headers = httpx2.Headers({"user-agent": "playfilo"})
-    if target.key and (key_header := _KEY_HEADERS.get(target.provider.api)):
-        headers[key_header] = target.key
-    elif target.key:
-        headers["authorization"] = f"Bearer {target.key}"
-    if plain := target.base_url.startswith("http:"):
-        # llama.cpp drops a connection just as the next request reuses it, and without TLS a new one costs nothing.
-        headers["connection"] = "close"
-    headers.update(target.provider.headers)
-    timeout = httpx2.Timeout(target.provider.stall_timeout or None, connect=_CONNECT_TIMEOUT)
+class Connection(httpx2.AsyncClient):
+    def __init__(self, target: Target) -> None:
+        headers = httpx2.Headers({"user-agent": "playfilo"})
+        if target.key and (key_header := _KEY_HEADERS.get(target.provider.api)):
+            headers[key_header] = target.key
+        elif target.key:
+            headers["authorization"] = f"Bearer {target.key}"
+        if plain := target.base_url.startswith("http:"):
+            # llama.cpp drops a connection just as the next request reuses it, and without TLS a new one costs nothing.
+            headers["connection"] = "close"
+        headers.update(target.provider.headers)
+        self._own_headers = headers
+        timeout = httpx2.Timeout(target.provider.stall_timeout or None, connect=_CONNECT_TIMEOUT)
+        super().__init__(timeout=timeout, verify=unused_tls() if plain else True)
 
-    async def finish(request: httpx2.Request) -> None:
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         for name in request.headers.keys() - _KEPT:
             del request.headers[name]
-        request.headers.update(headers)
-        request.extensions["timeout"] = timeout.as_dict()
-
-    async def note(response: httpx2.Response) -> None:
+        request.headers.update(self._own_headers)
+        request.extensions["timeout"] = self.timeout.as_dict()
+        # A redirect would take the key to a host that the user did not choose.
+        response = await super().send(request, **options | {"follow_redirects": False})
         _responses.get().append(response)
-
-    # A redirect would take the key to a host that the user did not choose.
-    return httpx2.AsyncClient(
-        event_hooks={"request": [finish], "response": [note]},
-        timeout=timeout,
-        follow_redirects=False,
-        verify=unused_tls() if plain else True,
-    )
+        return response
 
 
 def unused_tls() -> ssl.SSLContext:

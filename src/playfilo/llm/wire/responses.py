@@ -16,9 +16,10 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import Message, Text, Thinking, ToolCall
 from playfilo.llm.model import Request
-from playfilo.llm.wire.client import Client, ReplyPart, decode_call, encode_call, parsed
+from playfilo.llm.wire.client import Client
 from playfilo.llm.wire.deltas import continues
 from playfilo.llm.wire.http import PLACEHOLDER_KEY
+from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call, parsed
 
 _LONGEST_CACHE_KEY = 64
 

@@ -1,0 +1,90 @@
+"""Replies and refusals that would pass for success, or jam the session. What is done about them is on the path."""
+
+from collections.abc import Sequence
+
+from playfilo.agent.runtime import Runtime
+from playfilo.history.context import context
+from playfilo.history.entries import part_json
+from playfilo.history.messages import AssistantMessage, Image, Text, Thinking, ToolResultMessage
+from playfilo.history.nodes import Node
+from playfilo.history.notes import is_instruction, is_note
+from playfilo.llm.model import ModelError
+from playfilo.llm.slips import writes_a_call
+from playfilo.text import count
+
+_NO_CALL = "playfilo.no_call"
+_NO_CALL_TEXT = (
+    "No tool was called: your last reply has a call in its text, and text is never run. Make the call again through "
+    "the tool-calling interface, with valid arguments. If it was only an example, go on without repeating it."
+)
+_CHECK_THE_SERVER = (
+    "Check that the server parses this model's tool calls: --jinja and a chat template with tools for llama.cpp, "
+    "--enable-auto-tool-choice and the model's --tool-call-parser for vLLM, a model that supports tools for Ollama."
+)
+_REFUSED_IMAGE = Text("(An image was left out: the model's server refused it.)")
+
+
+def require_an_answer(runtime: Runtime, reply: AssistantMessage) -> None:
+    """After its own calls a model may have nothing to add. To a prompt, nothing is no answer."""
+    if reply.calls or reply.text.strip() or reply.failed or reply.stop_reason == "length":
+        return
+    if _awaits_an_answer(runtime.session.path) and not writes_a_call(reply, runtime.tools):
+        cause = "only thinking" if any(isinstance(part, Thinking) for part in reply.content) else "an empty reply"
+        raise ModelError(f"{runtime.model.info.name}: the server sent {cause}", "transient", usage=reply.usage)
+
+
+def point_out_written_call(runtime: Runtime, reply: AssistantMessage) -> bool:
+    """Whether the reply had a call as text, and the model is to try again. Raises if it was told just before."""
+    if not writes_a_call(reply, runtime.tools):
+        return False
+    name = runtime.model.info.name
+    if _was_just_told(runtime.session.path):
+        raise ModelError(f"{name} wrote a tool call as text again, so nothing was run. {_CHECK_THE_SERVER}")
+    update = runtime.session.begin_update()
+    update.append("custom_message", customType=_NO_CALL, content=_NO_CALL_TEXT, display=False)
+    runtime.session.apply(update)
+    runtime.dispatcher.warn(f"{name} wrote a tool call as text, so nothing was run; it was told. {_CHECK_THE_SERVER}")
+    return True
+
+
+def withdraw_images(runtime: Runtime, refusal: ModelError) -> bool:
+    """Put a remark in place of the images that this model has not yet taken, or else of all. Whether there were any."""
+    info, with_images, taken = runtime.model.info, [], 0
+    for node, message in context(runtime.session.path):
+        if isinstance(message, AssistantMessage):
+            if not message.failed and (message.provider, message.model) == (info.provider, info.id):
+                taken = len(with_images)
+        elif node.message and any(isinstance(part, Image) for part in message.content):
+            with_images.append((node, node.message.content))
+    if not with_images:
+        return False
+    update, images = runtime.session.begin_update(), 0
+    for node, content in with_images[taken:] or with_images:
+        images += sum(isinstance(part, Image) for part in content)
+        parts = [part_json(_REFUSED_IMAGE if isinstance(part, Image) else part) for part in content]
+        update.append("context_edit", {"targetId": node}, replacement={"content": parts})
+    runtime.session.apply(update)
+    runtime.dispatcher.warn(
+        f"{refusal} From now on a remark stands in for {count(images, 'image')}. "
+        f"If this model reads none, set images = false under [providers.{info.provider}] in config.toml."
+    )
+    return True
+
+
+def _awaits_an_answer(path: Sequence[Node]) -> bool:
+    for node in reversed(path):
+        if isinstance(node.message, ToolResultMessage) or is_note(node):
+            return False
+        if is_instruction(node):
+            break
+    return True
+
+
+def _was_just_told(path: Sequence[Node]) -> bool:
+    """Since the last call that did work, and the user's last word."""
+    for node in reversed(path):
+        if node.entry.get("customType") == _NO_CALL:
+            return True
+        if isinstance(node.message, ToolResultMessage) or is_instruction(node):
+            break
+    return False
