@@ -5,10 +5,11 @@ from typing import Any
 
 from playfilo.agent.tool import Tool, ToolError
 from playfilo.history.entries import as_list, as_object
-from playfilo.history.jsontext import JsonObject, loads
+from playfilo.history.jsontext import JsonObject
+from playfilo.llm.slips import loads_as_meant
 from playfilo.text import one_line
 
-_PARSED_FROM_TEXT = ("array", "object", "integer", "number", "boolean")
+_PARSED_FROM_TEXT = {"array", "object", "integer", "number", "boolean"}
 _MAX_PROBLEMS = 5
 
 
@@ -16,12 +17,9 @@ def checked(tool: Tool, arguments: JsonObject) -> JsonObject:
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
-    properties, required = as_object(tool.parameters.get("properties")), as_list(tool.parameters.get("required"))
-    mended = {
-        key: _mend(value, as_object(properties.get(key)).get("type"))
-        for key, value in arguments.items()
-        if value is not None or key in required
-    }
+    required = as_list(tool.parameters.get("required"))
+    given = {key: value for key, value in arguments.items() if value is not None or key in required}
+    mended: JsonObject = _mend(given, tool.parameters)
     # With an empty registry, a `$ref` to a URL is an error instead of a download.
     validator = validators.validator_for(tool.parameters, Draft202012Validator)(tool.parameters, registry=Registry())
     if problems := [
@@ -32,10 +30,18 @@ def checked(tool: Tool, arguments: JsonObject) -> JsonObject:
     return mended
 
 
-def _mend(value: Any, wanted: Any) -> Any:
-    if isinstance(value, str) and wanted in _PARSED_FROM_TEXT:
+def _mend(value: Any, schema: Any) -> Any:
+    """Some models, and servers that parse calls from XML, send every value as text."""
+    own = as_object(schema)
+    forms = [own, *map(as_object, as_list(own.get("anyOf")) + as_list(own.get("oneOf")))]
+    wanted = {kind for form in forms for kind in as_list(form.get("type")) or [form.get("type")]}
+    if isinstance(value, str) and "string" not in wanted and wanted & _PARSED_FROM_TEXT:
         with suppress(ValueError):
-            value = loads(value)
-    if wanted == "array" and isinstance(value, dict):
-        return [value]
-    return int(value) if wanted == "integer" and isinstance(value, float) and value.is_integer() else value
+            value = loads_as_meant(value.lower() if value in ("True", "False") else value)
+    if isinstance(value, dict) and "array" in wanted and "object" not in wanted:
+        value = [value]
+    if isinstance(value, list) and (items := [form["items"] for form in forms if "items" in form]):
+        return [_mend(item, items[0] if len(items) == 1 else None) for item in value]
+    if isinstance(value, dict) and (properties := as_object(own.get("properties"))):
+        return {key: _mend(item, properties.get(key)) for key, item in value.items()}
+    return int(value) if "integer" in wanted and isinstance(value, float) and value.is_integer() else value

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from playfilo.agent.runtime import Runtime
 from playfilo.history.context import context
 from playfilo.history.entries import part_json
-from playfilo.history.messages import AssistantMessage, Image, Text, Thinking, ToolResultMessage
+from playfilo.history.messages import AssistantMessage, Image, Part, Text, Thinking, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import is_instruction, is_note
 from playfilo.llm.model import ModelError
@@ -49,7 +49,8 @@ def point_out_written_call(runtime: Runtime, reply: AssistantMessage) -> bool:
 
 def withdraw_images(runtime: Runtime, refusal: ModelError) -> bool:
     """Put a remark in place of the images that this model has not yet taken, or else of all. Whether there were any."""
-    info, with_images, taken = runtime.model.info, [], 0
+    info, taken = runtime.model.info, 0
+    with_images: list[tuple[Node, Sequence[Part]]] = []
     for node, message in context(runtime.session.path):
         if isinstance(message, AssistantMessage):
             if not message.failed and (message.provider, message.model) == (info.provider, info.id):

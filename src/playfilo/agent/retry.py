@@ -3,10 +3,11 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from playfilo.agent.events import RetryEnd, RetryStart
 from playfilo.agent.runtime import RetrySettings, Runtime
-from playfilo.history.messages import AssistantMessage
+from playfilo.history.messages import AssistantMessage, Usage, total_usage
 from playfilo.llm.model import ModelError
 from playfilo.text import count
 
@@ -16,12 +17,14 @@ _LONGEST_BACKOFF = 60
 async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[AssistantMessage]]) -> AssistantMessage:
     emit, retries = runtime.dispatcher.emit, 0
     outcome: str | None = "aborted"
+    wasted: Usage | None = None
     try:
         while True:
             try:
                 reply, outcome = await attempt(), None
-                return reply
+                return _with_cost_of(wasted, reply)
             except ModelError as error:
+                error.usage = wasted = total_usage([wasted, error.usage])
                 outcome = str(error)
                 seconds = _wait_after(error, retries, runtime.retry)
             retries += 1
@@ -33,15 +36,23 @@ async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[Assista
             emit(RetryEnd(retries, outcome))
 
 
+def _with_cost_of(wasted: Usage | None, reply: AssistantMessage) -> AssistantMessage:
+    """Only the cost: a reply's tokens also tell how full the context is."""
+    if wasted and reply.usage and (both := total_usage([wasted, reply.usage])):
+        return replace(reply, usage=replace(reply.usage, cost=both.cost))
+    return reply
+
+
 def _wait_after(error: ModelError, retries: int, settings: RetrySettings) -> float:
     """Raises if there is to be no other attempt."""
     if error.kind != "transient" or not settings.enabled:
         raise error
     if retries >= settings.attempts:
-        raise ModelError(f"{error} (gave up after {count(retries, 'retry', 'retries')})")
+        raise ModelError(f"{error} (gave up after {count(retries, 'retry', 'retries')})", usage=error.usage)
     if error.retry_after is None:
         # The jitter keeps a fleet of agents from all coming back at once.
         return float(min(settings.first_wait * 2**retries, _LONGEST_BACKOFF) * random.uniform(0.75, 1))
     if error.retry_after > settings.longest_wait:
-        raise ModelError(f"{error} (it asks for a wait of {error.retry_after:.0f} s, past retry.longest_wait)")
+        wait = f"it asks for a wait of {error.retry_after:.0f} s, past retry.longest_wait"
+        raise ModelError(f"{error} ({wait})", usage=error.usage)
     return error.retry_after

@@ -42,7 +42,8 @@ class Connection(httpx2.AsyncClient):
         request.headers.update(self._own_headers)
         request.extensions["timeout"] = self.timeout.as_dict()
         # A redirect would take the key to a host that the user did not choose.
-        response = await super().send(request, **options | {"follow_redirects": False})
+        options["follow_redirects"] = False
+        response = await super().send(request, **options)
         _responses.get().append(response)
         return response
 

@@ -103,7 +103,7 @@ class Calls:
     def _nearest(self, piece: _Piece) -> _Call | None:
         with_id = [call for call in self._calls if piece.id and call.id == piece.id]
         with_index = [call for call in with_id or self._calls if piece.index is not None and call.index == piece.index]
-        return (with_index or with_id or [self._latest])[-1]
+        return next(reversed(with_index or with_id), self._latest)
 
     def _number(self, call: _Call) -> int:
         return next(number for number, each in enumerate(self._calls) if each is call)
