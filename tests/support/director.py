@@ -14,11 +14,12 @@ class Director:
         self.agent = None
         self.events = []
         self.last_message = None
+        self.last_request = None
         self._replies = deque()
         self._ids = itertools.count()
 
     def reply(self, request):
-        self.last_message = request.messages[-1].text
+        self.last_request, self.last_message = request, request.messages[-1].text
         reply = self._replies.popleft() if self._replies else [Text("Done.")]
         return reply() if callable(reply) else reply
 

@@ -119,7 +119,7 @@ def test_files_left_out_at_either_end_are_left_alone(project):
     planned = travel(workspace, start)
     assert texts(project) == later | {".gitignore": ".env\nout/\n"}
     assert set(planned.left_alone) == set(later)
-    assert [each.change.path for each in diffs(load_config(), planned.present.id, start.id)] == [".gitignore"]
+    assert [each.change.path for each in diffs(load_config(), planned.evidence.present.id, start.id)] == [".gitignore"]
 
 
 def test_a_folder_with_ignored_files_does_not_give_way(project):
@@ -184,7 +184,7 @@ def test_a_diff_applies_with_git(project):
     (project / "to link").symlink_to("edit")
     (project / "run").chmod(0o755)
     later = state(project)
-    found = diffs(load_config(), start.id, travel(workspace, start).present.id)
+    found = diffs(load_config(), start.id, travel(workspace, start).evidence.present.id)
     assert {each.change.path: (each.change.kind, each.is_binary, *each.line_counts) for each in found} == {
         "blob": ("modified", True, 0, 0),
         "edit": ("modified", False, 2, 1),

@@ -38,7 +38,7 @@ def gather(
     if differences and start != target_id:  # The session never saw the target, so others did all that came between.
         steps.insert(0, reader.between(target_id, start))
     disk = workspace.survey([*differences, *(each.change for each in overwritten)], target_time)
-    return Evidence(present, target, differences, disk, steps, overwritten)
+    return Evidence(present, target, differences, disk, steps, overwritten, workspace.commits_between(target, present))
 
 
 def _overwritten(

@@ -5,7 +5,7 @@ files and head together, and `wording.py` says what happened.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -20,7 +20,7 @@ from playfilo.store.snapshots import BY_TOOLS, Mark, Moment, StoredMark
 from playfilo.travel.batch import Batch
 from playfilo.travel.comparing import Comparison
 from playfilo.travel.evidence import gather
-from playfilo.travel.plan import Plan, plan_restore
+from playfilo.travel.plan import Evidence, Plan, plan_restore
 from playfilo.travel.recorder import Label, SnapshotRecorder
 from playfilo.travel.restoring import Restorer
 from playfilo.travel.timeline import read_timeline
@@ -132,12 +132,11 @@ class Files:
         if not restore:
             return await self._keep(session, target) if by_model else FileMove("The files were left as they are.")
         await self.start()
-        plan = await self._plan(
-            session, target, _BY_THE_MODEL if by_model else (*_BY_THE_MODEL, "after rewind"), own_only
-        )
+        present = await self._present(session, (None, "idle"))
+        ours = _BY_THE_MODEL if by_model else (*_BY_THE_MODEL, "after rewind")
+        plan = plan_restore(await self._evidence(session, present, target, ours), own_only=own_only)
         if plan.theirs and by_model:
             raise SnapshotError(self._wording.refusal(plan))
-        present = plan.present.id
         way_back = None if by_model else self._restorer.pin(session, present, "idle", always=bool(plan.overwritten))
         summary = self._wording.restored(plan, way_back, self._workspace.git_refusal)
         restored = self._nearby(change.path for change in plan.changes)
@@ -165,10 +164,10 @@ class Files:
         """The files that are not as the session's context remembers them. None, where snapshots cannot tell."""
         return self._nearby(change.path for change in (await self._differences_from_context(session))[1])
 
-    async def _plan(self, session: Session, node_id: str | None, ours: tuple[Moment, ...], own_only: bool) -> Plan:
-        store, present = self._services.store, await self._present(session, (None, "idle"))
+    async def _evidence(self, session: Session, present: str, node_id: str | None, ours: Sequence[Moment]) -> Evidence:
+        store = self._services.store
         target = mark_of(store, node_id)
-        evidence = await asyncio.to_thread(
+        return await asyncio.to_thread(
             gather,
             self._workspace,
             present,
@@ -178,15 +177,13 @@ class Files:
             ours=ours,
             copy_now=self._recorder.disk_reader(session.info.file).copy,
         )
-        return plan_restore(evidence, own_only=own_only)
 
     async def _keep(self, session: Session, target: str | None) -> FileMove:
-        present = differing = None
+        present = evidence = None
         with suppress(SnapshotError):
             present = await self._present(session, (None, "idle"))
-            comparison = self._since(session, mark_of(self._services.store, target), present)
-            differing = await asyncio.to_thread(comparison.changes)
-        return FileMove(self._wording.kept(differing), _present=present)
+            evidence = await self._evidence(session, present, target, _BY_THE_MODEL)
+        return FileMove(self._wording.kept(evidence), _present=present)
 
     async def _differences_from_context(self, session: Session) -> tuple[str | None, list[Change]]:
         # Not the head, which after a restore of the files alone is a hidden entry that has the new ones.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from playfilo.travel.authorship import Step, last_copies, moved_work, trails
+from playfilo.travel.authorship import Step, Trail, last_copies, moved_work, trails
 from playfilo.workspace.copies import Copy
 from playfilo.workspace.diff import Change
 from playfilo.workspace.snapshot import Snapshot
@@ -44,12 +44,13 @@ class Evidence:
     steps: Sequence[Step] = ()
     """From the target to the present."""
     overwritten: Sequence[Overwritten] = ()
+    commits: Sequence[str] = ()
+    """Those that the user's repository has gained since the target, newest first, each as its id and subject."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    present: Snapshot
-    target: Snapshot
+    evidence: Evidence
     changes: tuple[Change, ...]
     left_alone: Mapping[str, Why]
     theirs: tuple[str, ...]
@@ -60,19 +61,15 @@ class Plan:
     @property
     def snapshots(self) -> tuple[str, ...]:
         copies = (copy.id for each in self.overwritten for copy in (each.now, each.then))
-        return (self.present.id, self.target.id, *copies)
+        return (self.evidence.present.id, self.evidence.target.id, *copies)
 
 
 def plan_restore(evidence: Evidence, *, own_only: bool = False) -> Plan:
     """`own_only` spares the files that only others changed."""
-    covered = [change for change in evidence.differences if change.is_known(evidence.present, evidence.target)]
-    copied = [each for each in evidence.overwritten if not each.is_withheld and each.now.version != each.then.version]
-    changes = [*covered, *(each.change for each in copied)]
-    authors = trails(evidence.steps, covered)
-    for each in copied:
-        authors |= trails(each.steps, [each.change])
+    wanted = authored_changes(evidence)
+    changes = list(wanted)
     if own_only:
-        ours = {_database(path) for path, trail in authors.items() if trail.ours}
+        ours = {_database(change.path) for change, trail in wanted.items() if trail.ours}
         changes = [change for change in changes if _database(change.path) in ours]
 
     left_alone: dict[str, Why] = dict.fromkeys(_not_covered(evidence), "not covered")
@@ -81,15 +78,23 @@ def plan_restore(evidence: Evidence, *, own_only: bool = False) -> Plan:
         left_alone |= dict.fromkeys(sorted(spared), why)
         changes = [change for change in changes if change.path not in spared]
 
-    paths, moved = [change.path for change in changes], moved_work(evidence.steps)
-    return Plan(
-        evidence.present,
-        evidence.target,
-        tuple(changes),
-        left_alone,
-        tuple(path for path in paths if authors[path].theirs or path in moved),
-        tuple(each for each in copied if each.now.path not in left_alone and each.now.path in paths),
-    )
+    theirs = tuple(change.path for change in changes if wanted[change].theirs)
+    paths = {change.path for change in changes}
+    overwritten = tuple(each for each in evidence.overwritten if each.now.path in paths)
+    return Plan(evidence, tuple(changes), left_alone, theirs, overwritten)
+
+
+def authored_changes(evidence: Evidence) -> dict[Change, Trail]:
+    """All that would make the present like the target, each with whose work it would revert."""
+    covered = [change for change in evidence.differences if change.is_known(evidence.present, evidence.target)]
+    found = trails(evidence.steps, covered)
+    for path in moved_work(evidence.steps) & found.keys():
+        found[path].theirs = True
+    authored = {change: found[change.path] for change in covered}
+    for each in evidence.overwritten:
+        if not each.is_withheld and each.now.version != each.then.version:
+            authored[each.change] = trails(each.steps, [each.change])[each.now.path]
+    return authored
 
 
 def _not_covered(evidence: Evidence) -> list[str]:

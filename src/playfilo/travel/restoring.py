@@ -51,7 +51,8 @@ class Restorer:
 
     async def restore(self, session: Session, plan: Plan, move_head: Callable[[], None]) -> None:
         info, copies = session.info, [(each.now.id, each.then.id) for each in plan.overwritten]
-        ticket = Ticket(info.id, info.head, snapshots.last_action(self._store), plan.present.id, plan.target.id, copies)
+        ends = plan.evidence.present.id, plan.evidence.target.id
+        ticket = Ticket(info.id, info.head, snapshots.last_action(self._store), *ends, copies)
         reader = self._recorder.disk_reader(info.file)
 
         def arrive(snapshot: str) -> None:

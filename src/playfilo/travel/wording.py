@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from playfilo.history.nodes import short
-from playfilo.text import count
-from playfilo.travel.plan import Plan, Why
+from playfilo.text import count, one_line
+from playfilo.travel.authorship import Trail
+from playfilo.travel.plan import Evidence, Plan, Why, authored_changes
 from playfilo.workspace.diff import Change
-from playfilo.workspace.snapshot import NO_COMMIT
 from playfilo.workspace.workspace import Recovery, listing
 
 _MAX_NAMES = 30
+_MAX_COMMITS = 5
+_YOU, _OTHERS, _BOTH = "you", "the user or another session", "you, and also the user or another session"
 _LEFT_ALONE: dict[Why, str] = {
     "not covered": "as snapshots do not cover them",
     "repository": "as they are a repository's own data",
@@ -33,7 +35,9 @@ class Wording:
                 lines.append(f"Left alone, {phrase}: {self._names(paths)}.")
         if plan.theirs:
             lines.append(f"That reverted edits made outside this session, in {self._names(plan.theirs)}.")
-        lines += filter(None, [_commits(plan.target.git_head, plan.present.git_head), gap])
+        if commits := _commits(plan.evidence):
+            lines.append(commits + " A restore changes only files, so `git status` shows it." * bool(plan.changes))
+        lines += filter(None, [gap])
         if plan.changes and way_back:
             lines.append(f"To get the files back: {_command(way_back)}")
         elif plan.changes:
@@ -46,14 +50,19 @@ class Wording:
             f"{self._names(plan.theirs)}. Jump with files: keep and undo your own edits by hand, or ask the user."
         )
 
-    def kept(self, differing: Sequence[Change] | None) -> str:
+    def kept(self, evidence: Evidence | None) -> str:
         """After a jump that keeps the files. `None` if there is no telling how they differ."""
         kept = "The jump did not change the files."
-        if differing is None:
+        if evidence is None:
             return f"{kept} They may differ from what you remember here, so read before you edit."
-        if differing:
-            return f"{kept} These differ from what you remember here: {self._by_kind(differing)}."
-        return f"{kept} Those that snapshots cover are as you remember them here."
+        authored = authored_changes(evidence)
+        lines = [f"{kept} Some differ from what you remember here."]
+        if not authored:
+            lines = [f"{kept} Those that snapshots cover are as you remember them here."]
+        for author in (_YOU, _OTHERS, _BOTH):
+            if changes := [each.reversed() for each, trail in authored.items() if _author(trail) == author]:
+                lines.append(f"By {author}: {self._by_kind(changes)}.")
+        return "\n".join([*lines, *filter(None, [_commits(evidence)])])
 
     def differences(self, differing: Sequence[Change]) -> str:
         return (
@@ -85,11 +94,15 @@ def _command(way_back: str) -> str:
     return f"playfilo rewind {short(way_back)} --files-only"
 
 
-def _commits(then: str, now: str) -> str | None:
-    if not (then and now) or now in (then, NO_COMMIT):
-        return None
-    was = "there was none" if then == NO_COMMIT else f"it was {then[:7]}"
-    return (
-        f"The commit {now[:7]} stays as git's HEAD ({was} at that point): "
-        "a restore changes no commit, so `git status` may show the difference."
-    )
+def _author(trail: Trail) -> str:
+    return _YOU if not trail.theirs else _BOTH if trail.ours else _OTHERS
+
+
+def _commits(evidence: Evidence) -> str | None:
+    then, now, commits = evidence.target.git_head, evidence.present.git_head, evidence.commits
+    if commits:
+        named = listing([one_line(commit, 70) for commit in commits], _MAX_COMMITS)
+        return f"The {'commit made since stays' if len(commits) == 1 else 'commits made since stay'}: {named}."
+    if then and now and then != now:
+        return f"git's HEAD stays at commit {now[:7]}, though it was at {then[:7]} then."
+    return None

@@ -14,6 +14,7 @@ from playfilo.workspace.project import common_folder, git_folder
 from playfilo.workspace.snapshot import NO_COMMIT
 
 _FATAL = 128
+_MAX_COMMITS = 1000
 
 
 class UserGit:
@@ -53,6 +54,12 @@ class UserGit:
             commit = self._ask("rev-parse", "--quiet", "--verify", "HEAD").decode().strip()
             self._head = (state, commit or ("" if self.refusal else NO_COMMIT))
         return self._head[1]
+
+    def commits(self, old: str, new: str) -> list[str]:
+        """The id and subject of each that leads to `new` and not to `old`, newest first."""
+        ends = [new] if old == NO_COMMIT else [new, f"^{old}"]
+        listed = self._ask("rev-list", "--ignore-missing", "--oneline", f"--max-count={_MAX_COMMITS}", *ends, "--")
+        return listed.decode(errors="replace").split("\n")[:-1]
 
     def state(self) -> str:
         """Differs after any git command that changes files, since each of them rewrites the index."""

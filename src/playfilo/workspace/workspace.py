@@ -19,7 +19,7 @@ from playfilo.workspace.diff import Change, tree_changes
 from playfilo.workspace.journal import Journal, read_journal
 from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.settings import SnapshotSettings
-from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError, is_veiled, lineage, veiled
+from playfilo.workspace.snapshot import NO_COMMIT, HoldsSecret, Snapshot, SnapshotError, is_veiled, lineage, veiled
 from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.survey import Survey, survey
 
@@ -93,6 +93,13 @@ class Workspace:
     def differences(self, old: Snapshot, new: Snapshot) -> list[Change]:
         """Also the files that came or went only by being left out."""
         return list(tree_changes(self._snapshot_store, old.commit, new.commit))
+
+    def commits_between(self, old: Snapshot, new: Snapshot) -> list[str]:
+        if not (old.git_head and new.git_head) or new.git_head in (old.git_head, NO_COMMIT):
+            return []
+        with suppress(OSError, subprocess.TimeoutExpired):
+            return self._taker.scanner.user_git.commits(old.git_head, new.git_head)
+        return []
 
     def survey(self, changes: Sequence[Change], target_time: float) -> Survey:
         return survey(self.root, changes, target_time)
