@@ -77,7 +77,7 @@ async def test_one_that_holds_a_key_is_not_copied_and_the_restore_says_so(projec
     async with directed() as run:
         await overwrite(run, ".env", "PORT=2\n")
         _, move = await run.agent.undo()
-    assert "Left alone, as snapshots do not cover them: .env." in move.summary
+    assert "Not restored, as snapshots do not cover them: .env." in move.summary
     assert (key.encode() in stored_bytes(), texts(project)[".env"]) == (False, "PORT=2\n")
 
 

@@ -92,7 +92,7 @@ async def test_the_only_copy_of_a_file_that_snapshots_skip_is_kept_and_named(pro
             await run.shell(command)
         before = {name: (project / name).read_bytes() for name in kept}
         note = await run.jump(early, "restore")
-    assert (f"do not cover: {', '.join(kept)}." in note) if kept else "Left alone" not in note
+    assert (f"files that snapshots do not cover: {', '.join(kept)}." in note) if kept else "Left alone" not in note
     assert {name: (project / name).read_bytes() for name in kept} == before
     assert ((project / "a").read_text(), (project / "junk").exists()) == ("a", False)
 
@@ -148,6 +148,15 @@ async def test_an_edit_made_while_a_hook_waits_is_the_users(project, waiting_cal
         assert await run.agent.undo()
         assert texts(project) == {"b": "user"}
         assert "outside your tool calls: b." in await run.jump(early, "restore")
+
+
+async def test_skipped_files_that_a_command_changed_are_named(project):
+    write(project, {".gitignore": "*.log\n*.pyc", "changed.log": "", "gone.log": "", "same.log": "", "x.pyc": ""})
+    async with directed() as run:
+        early = await run.prompt()
+        await run.shell("echo 1 | tee changed.log x.pyc; rm gone.log")
+        for files in ("keep", "restore"):
+            assert "do not cover them: changed.log, gone.log." in await run.jump(early, files)
 
 
 async def test_a_diff_during_a_command_leaves_its_changes_the_models(project):

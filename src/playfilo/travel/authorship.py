@@ -2,17 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from playfilo.workspace.diff import Change
 from playfilo.workspace.snapshot import Version
 
 _EMPTY = Version.of("", b"").blob
-_DISPOSABLE = (
-    *("__pycache__", "*.pyc", ".*_cache", ".coverage", "*.egg-info", ".tox", ".venv", "node_modules"),
-    *(".DS_Store", "*.swp", "*.o", "*-wal", "*-shm", "*-journal"),
-)
-"""Programs delete these all the time, and nobody moves them to keep them."""
 
 
 @dataclass(frozen=True)
@@ -100,10 +94,8 @@ def last_copies(steps: Sequence[Step]) -> dict[str, str]:
             if change.new is None:
                 origins.pop(change.path, None)
         for path in step.vanished:
-            name = _name(path)
-            if not any(fnmatchcase(name, pattern) for pattern in _DISPOSABLE):
-                namesakes = [each for each, version in latest.items() if version and name in _name(each)]
-                origins.update(dict.fromkeys(namesakes or _unexplained(step), path))
+            namesakes = [each for each, version in latest.items() if version and _name(path) in _name(each)]
+            origins.update(dict.fromkeys(namesakes or _unexplained(step), path))
     return origins
 
 

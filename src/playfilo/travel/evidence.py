@@ -1,5 +1,6 @@
 """Gathering from snapshots and from the disk all that the plan of a restore needs. It blocks, so run it in a thread."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +17,11 @@ from playfilo.workspace.snapshot import Snapshot, is_veiled, lineage
 from playfilo.workspace.workspace import Workspace
 
 _WORTH_KEEPING = ("ignored", "large", "crowded", "unreadable", "secret")
+_DISPOSABLE = re.compile(
+    r"(^|/)(__pycache__|\.\w+_cache|\.coverage|\.tox|\.venv|node_modules|\.DS_Store)$"
+    r"|(\.pyc|\.egg-info|\.swp|\.o|-wal|-shm|-journal)$"
+)
+"""Programs change and delete these all the time, and nobody moves them to keep them."""
 
 
 def gather(
@@ -37,7 +43,7 @@ def gather(
     start = timeline.own[0].first.snapshot if timeline.own else present_id
     if differences and start != target_id:  # The session never saw the target, so others did all that came between.
         steps.insert(0, reader.between(target_id, start))
-    disk = workspace.survey([*differences, *(each.change for each in overwritten)], target_time)
+    disk = workspace.survey([*differences, *(each.change for each in overwritten)], target_time, _skipped(target))
     return Evidence(present, target, differences, disk, steps, overwritten, workspace.commits_between(target, present))
 
 
@@ -74,6 +80,12 @@ def copies_by_path(
     return found
 
 
+def _skipped(snapshot: Snapshot) -> list[str]:
+    """What it left out, and someone might miss."""
+    paths = (path for path, reason in snapshot.left_out.items() if reason in _WORTH_KEEPING)
+    return [path for path in paths if not (is_veiled(path) or _DISPOSABLE.search(path))]
+
+
 class _Reader:
     """Asks git once for each snapshot and each pair."""
 
@@ -93,11 +105,7 @@ class _Reader:
         appeared = new.left_out.keys() - old.left_out.keys()
         arrivals = [*appeared, *(change.path for change in changes if change.new)]
         there = {name for path in arrivals for name in lineage(path)}
-        vanished = [
-            path
-            for path, reason in old.left_out.items()
-            if reason in _WORTH_KEEPING and not (path in there or is_veiled(path) or new.leaves_out(path))
-        ]
+        vanished = [path for path in _skipped(old) if not (path in there or new.leaves_out(path))]
         return Step(changes, vanished=vanished, appeared=appeared)
 
     def step(self, span: Span, others: Sequence[Span], ours: Collection[Moment]) -> Step:

@@ -15,7 +15,6 @@ from playfilo.errors import PlayfiloError
 from playfilo.memory.files import mark_of
 from playfilo.session.services import SessionServices
 from playfilo.session.session import Session
-from playfilo.store import graph
 from playfilo.store.snapshots import BY_TOOLS, Mark, Moment, StoredMark
 from playfilo.travel.batch import Batch
 from playfilo.travel.comparing import Comparison
@@ -23,7 +22,7 @@ from playfilo.travel.evidence import gather
 from playfilo.travel.plan import Evidence, Plan, plan_restore
 from playfilo.travel.recorder import Label, SnapshotRecorder
 from playfilo.travel.restoring import Restorer
-from playfilo.travel.timeline import read_timeline
+from playfilo.travel.timeline import read_timeline, time_of
 from playfilo.travel.wording import Wording
 from playfilo.workspace.diff import Change, FileDiff
 from playfilo.workspace.snapshot import SnapshotError
@@ -172,7 +171,7 @@ class Files:
             self._workspace,
             present,
             target.snapshot,
-            target_time=graph.node(store, target.node or "").timestamp / 1000,
+            target_time=time_of(store, target),
             timeline=read_timeline(store, session.info.id, target),
             ours=ours,
             copy_now=self._recorder.disk_reader(session.info.file).copy,

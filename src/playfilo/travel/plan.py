@@ -72,7 +72,7 @@ def plan_restore(evidence: Evidence, *, own_only: bool = False) -> Plan:
         ours = {_database(change.path) for change, trail in wanted.items() if trail.ours}
         changes = [change for change in changes if _database(change.path) in ours]
 
-    left_alone: dict[str, Why] = dict.fromkeys(_not_covered(evidence), "not covered")
+    left_alone: dict[str, Why] = dict.fromkeys(not_covered(evidence), "not covered")
     for why, rule in _RULES:
         spared = rule(evidence, changes)
         left_alone |= dict.fromkeys(sorted(spared), why)
@@ -97,13 +97,14 @@ def authored_changes(evidence: Evidence) -> dict[Change, Trail]:
     return authored
 
 
-def _not_covered(evidence: Evidence) -> list[str]:
+def not_covered(evidence: Evidence) -> list[str]:
     """What is known to differ, or may, though one end does not hold it."""
     present, target = evidence.present, evidence.target
     paths = [change.path for change in evidence.differences if not change.is_known(present, target)]
     paths += [each.now.path for each in evidence.overwritten if each.is_withheld]
+    paths += evidence.disk.touched
     copied = {each.now.path for each in evidence.overwritten if not each.is_withheld}
-    return [evidence.disk.in_repository.get(path, path) for path in paths if path not in copied]
+    return sorted({evidence.disk.in_repository.get(path, path) for path in paths if path not in copied})
 
 
 def _in_repositories(evidence: Evidence, changes: Sequence[Change]) -> Collection[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from playfilo.store import snapshots
+from playfilo.store import graph, snapshots
 from playfilo.store.base import Store
 from playfilo.store.snapshots import ANY_FILE, BY_TOOLS, StoredMark, Write
 from playfilo.workspace.snapshot_store import same_work_tree
@@ -57,6 +57,14 @@ def read_timeline(store: Store, session_id: str, target: StoredMark) -> Timeline
     for session in snapshots.active_since(store, start) - {session_id}:
         others += _spans(store, _marks_back_to(store, session, target, lambda mark: mark.seq < start))
     return Timeline(session_id, _spans(store, marks)[:-1], others, copies_since(store, target))
+
+
+def time_of(store: Store, mark: StoredMark) -> float:
+    """Shortly before a node's snapshot was taken, in seconds since 1970."""
+    node = graph.node(store, mark.node or "")
+    if mark.moment == "idle" and node.kind == "toolResult" and node.parent_id:  # A jump's, written after its restore.
+        node = graph.node(store, node.parent_id)
+    return node.timestamp / 1000
 
 
 def copies_since(store: Store, target: StoredMark) -> list[StoredMark]:

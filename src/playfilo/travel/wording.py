@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from playfilo.history.nodes import short
 from playfilo.text import count, one_line
 from playfilo.travel.authorship import Trail
-from playfilo.travel.plan import Evidence, Plan, Why, authored_changes
+from playfilo.travel.plan import Evidence, Plan, Why, authored_changes, not_covered
 from playfilo.workspace.diff import Change
 from playfilo.workspace.workspace import Recovery, listing
 
@@ -14,11 +14,11 @@ _MAX_NAMES = 30
 _MAX_COMMITS = 5
 _YOU, _OTHERS, _BOTH = "you", "the user or another session", "you, and also the user or another session"
 _LEFT_ALONE: dict[Why, str] = {
-    "not covered": "as snapshots do not cover them",
-    "repository": "as they are a repository's own data",
-    "last copy": "as they may be the only copies of files that snapshots do not cover",
-    "database": "as a database moves only together with its side files, and snapshots lack some",
-    "blocked": "as something that stays is in their place",
+    "not covered": "Not restored, as snapshots do not cover them",
+    "repository": "Left alone, as they are a repository's own data",
+    "last copy": "Left alone, as they may be the only copies of files that snapshots do not cover",
+    "database": "Left alone, as a database moves only together with its side files, and snapshots lack some",
+    "blocked": "Left alone, as something that stays is in their place",
 }
 
 
@@ -32,7 +32,7 @@ class Wording:
             lines = [f"Restored {count(len(plan.changes), 'file')}: {self._by_kind(plan.changes)}."]
         for why, phrase in _LEFT_ALONE.items():
             if paths := [path for path, reason in plan.left_alone.items() if reason == why]:
-                lines.append(f"Left alone, {phrase}: {self._names(paths)}.")
+                lines.append(f"{phrase}: {self._names(paths)}.")
         if plan.theirs:
             lines.append(f"That reverted edits made outside this session, in {self._names(plan.theirs)}.")
         if commits := _commits(plan.evidence):
@@ -62,6 +62,8 @@ class Wording:
         for author in (_YOU, _OTHERS, _BOTH):
             if changes := [each.reversed() for each, trail in authored.items() if _author(trail) == author]:
                 lines.append(f"By {author}: {self._by_kind(changes)}.")
+        if uncovered := not_covered(evidence):
+            lines.append(f"These may differ too, and snapshots do not cover them: {self._names(uncovered)}.")
         return "\n".join([*lines, *filter(None, [_commits(evidence)])])
 
     def differences(self, differing: Sequence[Change]) -> str:

@@ -1,7 +1,7 @@
 """What the disk knows about the files of a restore, and no snapshot does."""
 
-import ctypes
 import os
+import stat
 import struct
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,7 +13,6 @@ from playfilo.workspace.repositories import repositories_around
 from playfilo.workspace.snapshot import lineage
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x100, 0x800, 256, 80
-_LIBC = ctypes.CDLL(None)
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,11 @@ class Survey:
     """For a repository's own data: that repository."""
     moved_in: Collection[str] = ()
     """Files that existed under another name when the target's snapshot was taken."""
+    touched: Collection[str] = ()
+    """Of the paths that the target skipped: the files that have changed since, and all that is gone."""
 
 
-def survey(root: Path, changes: Sequence[Change], target_time: float) -> Survey:
+def survey(root: Path, changes: Sequence[Change], target_time: float, skipped: Collection[str]) -> Survey:
     """`changes` lead from the present to the target, whose time is in seconds since 1970."""
     deleted = {change.path for change in changes if change.new is None}
     return Survey(
@@ -37,6 +38,7 @@ def survey(root: Path, changes: Sequence[Change], target_time: float) -> Survey:
         },
         repositories_around(root, (change.path for change in changes)),
         {change.path for change in changes if _was_moved_in(root, change, target_time)},
+        [path for path in skipped if _was_touched(root / path, target_time)],
     )
 
 
@@ -67,6 +69,14 @@ def _occupants(root: Path, path: str) -> Iterator[str]:
             yield from _occupants(root, entry)
 
 
+def _was_touched(file: Path, target_time: float) -> bool:
+    try:
+        status = file.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return not stat.S_ISDIR(status.st_mode) and status.st_mtime > target_time
+
+
 def _was_moved_in(root: Path, change: Change, target_time: float) -> bool:
     if not change.old or (change.new and change.new.blob == change.old.blob):
         return False
@@ -83,8 +93,10 @@ def _birth_time(file: Path, status: os.stat_result) -> float | None:
     """Unlike the other times, a move keeps it and no copy can. On Linux only `statx` has it, which Python lacks."""
     if sys.platform != "linux":
         return getattr(status, "st_birthtime", None)
-    answer = ctypes.create_string_buffer(_STATX_SIZE)
-    if not hasattr(_LIBC, "statx") or _LIBC.statx(_AT_FDCWD, bytes(file), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer):
+    import ctypes  # Few restores get here.
+
+    libc, answer = ctypes.CDLL(None), ctypes.create_string_buffer(_STATX_SIZE)
+    if not hasattr(libc, "statx") or libc.statx(_AT_FDCWD, bytes(file), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer):
         return None
     (known,), (seconds, nanoseconds) = struct.unpack_from("I", answer), struct.unpack_from("qI", answer, _BTIME_OFFSET)
     return seconds + nanoseconds / 1e9 if known & _STATX_BTIME else None

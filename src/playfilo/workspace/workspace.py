@@ -1,7 +1,6 @@
 """The files of one work tree: take a snapshot, compare two, and carry out a restore."""
 
 import os
-import shlex
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,25 +10,18 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.fs import private_opener
-from playfilo.text import count, one_line, printable
+from playfilo.text import count, printable
 from playfilo.workspace import restore
 from playfilo.workspace.capture import SnapshotTaker
 from playfilo.workspace.copies import Copy, load_copy, take_copy
 from playfilo.workspace.diff import Change, tree_changes
+from playfilo.workspace.gaps import WHY_SKIPPED, git_refusal
 from playfilo.workspace.journal import Journal, read_journal
 from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.settings import SnapshotSettings
 from playfilo.workspace.snapshot import NO_COMMIT, HoldsSecret, Snapshot, SnapshotError, is_veiled, lineage, veiled
 from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.survey import Survey, survey
-
-_WHY = {
-    "large": "larger than {0.max_file_mb:g} MB (snapshots.max_file_mb)",
-    "crowded": "too much at once (snapshots.max_new_files, snapshots.max_new_mb)",
-    "unreadable": "not readable",
-    "secret": "holding an API key or a forgotten secret",
-    "special": "not something that git can hold",
-}
 
 
 @dataclass(frozen=True)
@@ -101,30 +93,22 @@ class Workspace:
             return self._taker.scanner.user_git.commits(old.git_head, new.git_head)
         return []
 
-    def survey(self, changes: Sequence[Change], target_time: float) -> Survey:
-        return survey(self.root, changes, target_time)
+    def survey(self, changes: Sequence[Change], target_time: float, skipped: Collection[str] = ()) -> Survey:
+        return survey(self.root, changes, target_time, skipped)
 
     @property
     def git_refusal(self) -> str | None:
         """A sentence on what snapshots lack because git will not read a repository."""
-        for top, said in self._taker.scanner.refusals().items():
-            folder = self.root / top
-            why = f"({one_line(said, 200)})."
-            if "safe.directory" in said:
-                allow = f"git config --global --add safe.directory {shlex.quote(str(folder))}"
-                why = f"since it is another user's. If you trust it, run `{allow}` and start Playfilo again."
-            return (
-                f"Snapshots skip the files that git tracks despite an ignore rule: git refuses to read {folder} {why}"
-            )
-        return None
+        refusals = self._taker.scanner.refusals().items()
+        return next((git_refusal(self.root / top, said) for top, said in refusals), None)
 
     def new_gaps(self, snapshot: Snapshot) -> list[str]:
         """Sentences on what the user might expect in the snapshot, but is not there. Each path is told of once."""
         paths = defaultdict(list)
         for path, reason in sorted(snapshot.left_out.items()):
-            if reason in _WHY and path not in self._told and not is_veiled(path):
+            if reason in WHY_SKIPPED and path not in self._told and not is_veiled(path):
                 self._told.add(path)
-                paths[_WHY[reason].format(self.settings)].append(self.from_cwd(path))
+                paths[WHY_SKIPPED[reason].format(self.settings)].append(self.from_cwd(path))
         if self._cwd not in self._told and snapshot.leaves_out(self._cwd):
             self._told.add(self._cwd)
             paths[f"ignored by the repository at {self.root}"].append("the working folder")
@@ -136,7 +120,7 @@ class Workspace:
 
     def inside(self, file: Path) -> str | None:
         """The path in the work tree, with symlinks followed."""
-        real = file.resolve()
+        real = Path(os.path.realpath(file))
         return str(real.relative_to(self.root)) if self.root in real.parents else None
 
     def digest(self, path: str) -> str:
