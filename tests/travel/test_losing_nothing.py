@@ -13,6 +13,7 @@ from playfilo.config import load_config
 from playfilo.workspace import capture
 from playfilo.workspace.snapshot_store import SnapshotStore
 from tests.support.director import directed
+from tests.support.running import playfilo
 from tests.support.trees import git, repository, texts, write
 
 COMMIT = "git -c user.name=T -c user.email=t@example.invalid commit -q"
@@ -231,3 +232,12 @@ async def test_no_node_of_a_batch_with_a_wait_lacks_its_files(project):
         await run.prompt([run.call("write", path="a", content="1"), run.call("read", path="a")])
         last_result = run.seen(MessageEnd)[-2].node
         assert [each.change.path for each in await run.agent.diff(last_result.parent_id, last_result.id)] == ["a"]
+
+
+async def test_diff_neither_prints_nor_stores_a_provider_key(project, monkeypatch):
+    async with directed() as run:
+        early = await run.prompt()
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-0123456789abcdef")
+    write(project, {"a": "1", "settings": key})
+    patch = playfilo("diff", early).stdout
+    assert ("b/a" in patch, key in patch, key.encode() in stored_bytes()) == (True, False, False)

@@ -1,7 +1,7 @@
 """Whose work a restore would revert, told from the steps that led from its target to the present. Pure."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from playfilo.workspace.diff import Change
 from playfilo.workspace.snapshot import Version
@@ -20,9 +20,11 @@ class Step:
     """Those that `write` or `edit` made, and that are therefore no other file, moved."""
     vanished: Collection[str] = ()
     """Paths that the first snapshot left out, and that were gone at the second."""
-    appeared: Collection[str] = ()
-    """Paths that only the second left out."""
     is_restore: bool = False
+
+    @property
+    def deleted(self) -> set[str]:
+        return {change.path for change in self.changes if change.new is None}
 
 
 @dataclass
@@ -62,41 +64,57 @@ def trails(steps: Sequence[Step], restore: Iterable[Change]) -> dict[str, Trail]
 def moved_work(steps: Sequence[Step]) -> set[str]:
     """The files that may hold what someone else wrote, and under another name."""
     theirs: set[str] = set()
-    moved: set[str] = set()
+    moved = _Contents()
     seen: set[tuple[str, Version | None]] = set()
-    latest: dict[str, Version | None] = {}
     for step in steps:
-        latest.update((change.path, change.new) for change in step.changes)
+        moved.advance(step)
         for change in step.changes if not step.is_restore else ():
-            if change.path in step.ours and change.path in theirs:
-                heirs = _heirs(change, step, latest)
-                theirs |= heirs
-                moved |= heirs
+            if change.path in step.ours and (change.path in theirs or change.path in moved.holders):
+                moved.add(_heirs(change, step, moved.latest))
             elif change.path not in step.ours and change.new and (change.path, change.new) not in seen:
                 theirs.add(change.path)
         seen.update((change.path, version) for change in step.changes for version in (change.old, change.new))
-        gone = {change.path for change in step.changes if change.new is None}
-        theirs -= gone
-        moved -= gone
-    return moved
+        theirs -= step.deleted
+        moved.holders -= step.deleted
+    return moved.holders
 
 
-def last_copies(steps: Sequence[Step]) -> dict[str, str]:
-    """The files that may be all that is left of one that snapshots left out, each with that one's path."""
-    origins: dict[str, str] = {}
-    latest: dict[str, Version | None] = {}
+def last_copies(steps: Sequence[Step]) -> set[str]:
+    """The files that may be all that is left of one that snapshots left out."""
+    copies = _Contents()
     for step in steps:
-        latest.update((change.path, change.new) for change in step.changes)
-        for change in step.changes:
-            origin = origins.get(change.path)
-            if origin and not (step.is_restore or origin in step.appeared):
-                origins.update(dict.fromkeys(_heirs(change, step, latest), origin))
-            if change.new is None:
-                origins.pop(change.path, None)
+        copies.advance(step)
+        for change in step.changes if not step.is_restore else ():
+            if change.path in copies.holders:
+                copies.add(_heirs(change, step, copies.latest))
+        copies.holders -= step.deleted
         for path in step.vanished:
-            namesakes = [each for each, version in latest.items() if version and _name(path) in _name(each)]
-            origins.update(dict.fromkeys(namesakes or _unexplained(step), path))
-    return origins
+            namesakes = [each for each, version in copies.latest.items() if version and _name(path) in _name(each)]
+            copies.add(namesakes or _unexplained(step))
+    return copies.holders
+
+
+@dataclass
+class _Contents:
+    """Some contents, followed forward in time from file to file."""
+
+    holders: set[str] = field(default_factory=set)
+    latest: dict[str, Version | None] = field(default_factory=dict)
+    """Of every file that has changed so far."""
+    _blobs: set[str] = field(default_factory=set)
+
+    def advance(self, step: Step) -> None:
+        self.latest.update((change.path, change.new) for change in step.changes)
+        for change in step.changes if step.is_restore else ():  # It may put them back under an earlier name.
+            if change.new and change.new.blob in self._blobs:
+                self.holders.add(change.path)
+        self.add(change.path for change in step.changes if change.path in self.holders)
+
+    def add(self, paths: Iterable[str]) -> None:
+        for path in list(paths):
+            self.holders.add(path)
+            if (version := self.latest[path]) and version.blob != _EMPTY:
+                self._blobs.add(version.blob)
 
 
 def _heirs(change: Change, step: Step, latest: Mapping[str, Version | None]) -> set[str]:

@@ -106,7 +106,7 @@ class _Reader:
         arrivals = [*appeared, *(change.path for change in changes if change.new)]
         there = {name for path in arrivals for name in lineage(path)}
         vanished = [path for path in _skipped(old) if not (path in there or new.leaves_out(path))]
-        return Step(changes, vanished=vanished, appeared=appeared)
+        return Step(changes, vanished=vanished)
 
     def step(self, span: Span, others: Sequence[Span], ours: Collection[Moment]) -> Step:
         assert span.last

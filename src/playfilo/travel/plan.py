@@ -116,7 +116,7 @@ def _last_copies(evidence: Evidence, changes: Sequence[Change]) -> Collection[st
     """Files that came from one that the restore cannot bring back: ignored, too large, or outside the project."""
     coming_back = {change.new.blob for change in changes if change.new}
     going = {change.old.blob for change in changes if change.old}
-    suspects = set(last_copies(evidence.steps))
+    suspects = last_copies(evidence.steps)
     # A file that comes back with no twin going may have been moved and then edited, which explains an old inode.
     if not any(change.new and not change.old and change.new.blob not in going for change in changes):
         suspects.update(evidence.disk.moved_in)

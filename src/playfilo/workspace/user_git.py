@@ -51,14 +51,14 @@ class UserGit:
         with suppress(OSError, ValueError):
             files.append(common_folder(git_dir) / os.fsdecode(files[0].read_bytes()).removeprefix("ref: ").strip())
         if (state := list(map(signature, files))) != self._head[0]:
-            commit = self._ask("rev-parse", "--quiet", "--verify", "HEAD").decode().strip()
+            commit = self.ask("rev-parse", "--quiet", "--verify", "HEAD").decode().strip()
             self._head = (state, commit or ("" if self.refusal else NO_COMMIT))
         return self._head[1]
 
     def commits(self, old: str, new: str) -> list[str]:
         """The id and subject of each that leads to `new` and not to `old`, newest first."""
         ends = [new] if old == NO_COMMIT else [new, f"^{old}"]
-        listed = self._ask("rev-list", "--ignore-missing", "--oneline", f"--max-count={_MAX_COMMITS}", *ends, "--")
+        listed = self.ask("rev-list", "--ignore-missing", "--oneline", f"--max-count={_MAX_COMMITS}", *ends, "--")
         return listed.decode(errors="replace").split("\n")[:-1]
 
     def state(self) -> str:
@@ -68,7 +68,7 @@ class UserGit:
     def refresh(self) -> None:
         index = self._git_folder and signature(self._git_folder / "index")
         if index != self._tracked[0]:
-            self._tracked = (index, self._ask("ls-files", "-z").split(b"\0")[:-1])
+            self._tracked = (index, self.ask("ls-files", "-z").split(b"\0")[:-1])
 
     def tracks(self, path: str) -> bool:
         """Whether the file, or one in the folder, was tracked at the last `refresh`."""
@@ -82,13 +82,13 @@ class UserGit:
 
     @cached_property
     def _global_excludes(self) -> Path | None:
-        if chosen := self._ask("config", "-z", "--path", "core.excludesFile").removesuffix(b"\0"):
+        if chosen := self.ask("config", "-z", "--path", "core.excludesFile").removesuffix(b"\0"):
             return self._folder / os.fsdecode(chosen)
         if folder := self._environ.get("XDG_CONFIG_HOME"):
             return Path(folder, "git", "ignore")
         return Path(self._environ["HOME"], ".config", "git", "ignore") if "HOME" in self._environ else None
 
-    def _ask(self, *arguments: str) -> bytes:
+    def ask(self, *arguments: str) -> bytes:
         # Reading an index could start the repository's fsmonitor program, or fetch into a partial clone.
         done = subprocess.run(
             ["git", "-c", "core.fsmonitor=", *arguments],
