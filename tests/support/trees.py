@@ -56,8 +56,7 @@ def open_workspace(folder, cwd=None, **settings):
 
 
 def plan(workspace, present_id, target_id):
-    present, target = workspace.load(present_id), workspace.load(target_id)
-    differences = workspace.differences(present, target)
+    present, target, differences = workspace.compare([(present_id, target_id)])[present_id, target_id]
     return plan_restore(Evidence(present, target, differences, workspace.survey(differences, 0)))
 
 

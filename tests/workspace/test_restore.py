@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -80,6 +81,15 @@ def test_recovery_keeps_what_was_edited_after_the_crash(project, ends):
     write(project, {"a": "mine"})
     assert workspace.recover(lambda ticket: False).edited_since == ["a"]
     assert texts(project) == NEW | {"a": "mine"}
+
+
+def test_a_restore_that_the_release_left_unsettled_is_not_guessed_at(project, ends):
+    workspace, new, old = ends
+    travel(workspace, old)
+    journal = {"present": new.id, "target": old.id, "ticket": "ticket"}
+    SnapshotStore.of_snapshot(load_config(), new.id).journal.write_text(json.dumps(journal))
+    assert not workspace.recover(lambda ticket: False).was_taken_back
+    assert (texts(project), workspace.has_unsettled_restore) == (OLD, False)
 
 
 def test_a_failure_to_record_the_move_undoes_the_restore(project, ends):

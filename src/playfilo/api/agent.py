@@ -191,6 +191,10 @@ class Agent(AgentState):
         old = self._first_with_files() if node is None else resolve(view, node).id
         return await runtime.files.diff(runtime.session, old, other and resolve(view, other).id)
 
+    async def differing_files(self) -> tuple[str, ...]:
+        """Those that are not as the conversation left them, as after a resume. Empty where snapshots cannot tell."""
+        return await self._runtime.files.differing(self._runtime.session)
+
     def label(self, text: str | None, node: str = "HEAD") -> None:
         """Give a node a name that can be used in place of its id, or with `None` take it away."""
         self._runtime.session.require_store()

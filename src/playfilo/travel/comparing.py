@@ -49,7 +49,7 @@ class Comparison:
 
     def _ends(self) -> list[tuple[str, str]]:
         snapshot_store = SnapshotStore.of_snapshot(self.config, self.old)
-        old, new = snapshot_store.load(self.old), snapshot_store.load(self.new)
+        old, new = snapshot_store.load_all([self.old, self.new])
         ends = [(self.old, self.new)]
         for path, history in copies_by_path(partial(load_copy, snapshot_store), self.copies).items():
             if old.leaves_out(path) or new.leaves_out(path):

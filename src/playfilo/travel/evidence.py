@@ -2,17 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from playfilo.store.snapshots import Moment, StoredMark
 from playfilo.travel.authorship import Step
 from playfilo.travel.plan import Evidence, Overwritten
 from playfilo.travel.timeline import Span, Timeline
 from playfilo.workspace.copies import Copy
-from playfilo.workspace.diff import Change
+from playfilo.workspace.diff import Change, Difference
 from playfilo.workspace.snapshot import Snapshot, is_veiled, lineage
 from playfilo.workspace.workspace import Workspace
 
@@ -35,16 +35,56 @@ def gather(
     copy_now: Callable[[str], Copy],
 ) -> Evidence:
     """`ours` are the moments that end the session's own steps."""
-    reader = _Reader(workspace)
-    present, target = reader.load(present_id), reader.load(target_id)
-    differences = reader.changes(present_id, target_id)
+    present, target, differences = workspace.compare([(present_id, target_id)])[present_id, target_id]
+    steps = _steps(workspace, target_id, present_id, timeline, ours) if differences else []
     overwritten = list(_overwritten(workspace, present, target, timeline.copies, copy_now, timeline.session))
-    steps = [reader.step(span, timeline.others, ours) for span in timeline.own] if differences else []
-    start = timeline.own[0].first.snapshot if timeline.own else present_id
-    if differences and start != target_id:  # The session never saw the target, so others did all that came between.
-        steps.insert(0, reader.between(target_id, start))
     disk = workspace.survey([*differences, *(each.change for each in overwritten)], target_time, _skipped(target))
     return Evidence(present, target, differences, disk, steps, overwritten, workspace.commits_between(target, present))
+
+
+def _steps(
+    workspace: Workspace, target_id: str, present_id: str, timeline: Timeline, ours: Collection[Moment]
+) -> list[Step]:
+    spans = [span for span in timeline.own if len(set(span.ends)) == 2]
+    rivals = [[other for other in timeline.others if other.overlaps(span)] for span in spans]
+    # If the session never saw the target, others did all that lies between it and the session's start.
+    unseen = target_id, timeline.own[0].first.snapshot if timeline.own else present_id
+    found = workspace.compare({unseen, *(span.ends for span in chain(spans, *rivals))})
+
+    steps = [_step(found[unseen])]
+    for span, its_rivals in zip(spans, rivals, strict=True):
+        assert span.last
+        step = replace(_step(found[span.ends]), is_restore=span.last.moment in ("after jump", "after rewind"))
+        if span.last.moment in ours:
+            step = _with_our_share(step, span, its_rivals, found, workspace.digest)
+        steps.append(step)
+    return steps
+
+
+def _step(difference: Difference) -> Step:
+    """With no change counted as ours."""
+    old, new, changes = difference
+    arrivals = [*new.left_out.keys() - old.left_out.keys(), *(change.path for change in changes if change.new)]
+    there = {name for path in arrivals for name in lineage(path)}
+    return Step(changes, vanished=[path for path in _skipped(old) if not (path in there or new.leaves_out(path))])
+
+
+def _with_our_share(
+    step: Step,
+    span: Span,
+    rivals: Sequence[Span],
+    found: Mapping[tuple[str, str], Difference],
+    digest: Callable[[str], str],
+) -> Step:
+    """What changed while our tools ran is ours, unless another session's tools may have done it."""
+    old, new, changes = found[span.ends]
+    # While a file was left out, anyone may have edited it.
+    digests = {change.path: digest(change.path) for change in changes if change.is_known(old, new)}
+    named, named_by_rivals = span.named, {file for rival in rivals for file in rival.named}
+    written = {path for path, file in digests.items() if file in named}
+    written_by_rivals = {path for path, file in digests.items() if file in named_by_rivals}
+    seen_by_rivals = {each.path for rival in rivals if rival.may_change_any_file for each in found[rival.ends].changes}
+    return replace(step, ours=digests.keys() - written_by_rivals - (seen_by_rivals - written), written=written)
 
 
 def _overwritten(
@@ -84,49 +124,3 @@ def _skipped(snapshot: Snapshot) -> list[str]:
     """What it left out, and someone might miss."""
     paths = (path for path, reason in snapshot.left_out.items() if reason in _WORTH_KEEPING)
     return [path for path in paths if not (is_veiled(path) or _DISPOSABLE.search(path))]
-
-
-class _Reader:
-    """Asks git once for each snapshot and each pair."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.load = cache(workspace.load)
-        self.changes = cache(self._changes)
-        self._workspace = workspace
-
-    def _changes(self, old_id: str, new_id: str) -> list[Change]:
-        return self._workspace.differences(self.load(old_id), self.load(new_id)) if old_id != new_id else []
-
-    def between(self, old_id: str, new_id: str) -> Step:
-        """With no change counted as ours."""
-        if old_id == new_id:
-            return Step(())
-        old, new, changes = self.load(old_id), self.load(new_id), self.changes(old_id, new_id)
-        appeared = new.left_out.keys() - old.left_out.keys()
-        arrivals = [*appeared, *(change.path for change in changes if change.new)]
-        there = {name for path in arrivals for name in lineage(path)}
-        vanished = [path for path in _skipped(old) if not (path in there or new.leaves_out(path))]
-        return Step(changes, vanished=vanished)
-
-    def step(self, span: Span, others: Sequence[Span], ours: Collection[Moment]) -> Step:
-        assert span.last
-        step = self.between(span.first.snapshot, span.last.snapshot)
-        step = replace(step, is_restore=span.last.moment in ("after jump", "after rewind"))
-        if not (step.changes and span.last.moment in ours):
-            return step
-        old, new = self.load(span.first.snapshot), self.load(span.last.snapshot)
-        # While a file was left out, anyone may have edited it.
-        digests = {
-            change.path: self._workspace.digest(change.path) for change in step.changes if change.is_known(old, new)
-        }
-        named, rivals = span.named, [other for other in others if other.overlaps(span)]
-        named_by_rivals = {file for rival in rivals for file in rival.named}
-        seen_by_rivals = {
-            change.path
-            for rival in rivals
-            if rival.last and rival.may_change_any_file
-            for change in self.changes(rival.first.snapshot, rival.last.snapshot)
-        }
-        written = {path for path, digest in digests.items() if digest in named}
-        disputed = {path for path, digest in digests.items() if digest in named_by_rivals} | (seen_by_rivals - written)
-        return replace(step, ours=digests.keys() - disputed, written=written)

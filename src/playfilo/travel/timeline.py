@@ -21,6 +21,11 @@ class Span:
     writes: Sequence[Write]
 
     @property
+    def ends(self) -> tuple[str, str]:
+        """Its snapshots. One that still lasts shows no change yet."""
+        return self.first.snapshot, (self.last or self.first).snapshot
+
+    @property
     def named(self) -> set[str]:
         """The files that `write` and `edit` changed in it, as `Workspace.digest` gives them."""
         return {write.file for write in self.writes} - {ANY_FILE}

@@ -36,7 +36,7 @@ class Wording:
         if plan.theirs:
             lines.append(f"That reverted edits made outside this session, in {self._names(plan.theirs)}.")
         if commits := _commits(plan.evidence):
-            lines.append(commits + " A restore changes only files, so `git status` shows it." * bool(plan.changes))
+            lines.append(commits + " A restore changes only files, so `git status` may list them." * bool(plan.changes))
         lines += filter(None, [gap])
         if plan.changes and way_back:
             lines.append(f"To get the files back: {_command(way_back)}")

@@ -116,6 +116,7 @@ COMMANDS = {
     "search": Command(travel.search, "Find a moment in any session, and go there", "[WORDS]"),
     "undo": Command(travel.undo, "Take back the last prompt and its changes to files"),
     "redo": Command(travel.redo, "Reverse /undo"),
+    "restore": Command(travel.restore, "Put the files back as this conversation left them"),
     "diff": Command(sharing.diff, "Show how the files have changed", "[NODE [NODE]]"),
     "new": Command(sessions.new, "Start a new session"),
     "resume": Command(sessions.resume, "Go on with another session", "[SESSION]"),

@@ -14,6 +14,7 @@ from playfilo.tui.cards import facts_card
 from playfilo.tui.footer import tilde
 from playfilo.tui.paint import Line, clipped, plain
 from playfilo.tui.picker import Picker, Row, matching
+from playfilo.tui.travel import offer_restore
 from playfilo.types import SessionInfo
 
 _REPLAYED = 30
@@ -37,6 +38,7 @@ async def resume(app: App, name: str) -> None:
 def show_resumed(app: App) -> None:
     app.spawn(app.footer.count_session())
     app.arrive(f"Resumed: {one_line(_title(app.agent.session), 50)}", _REPLAYED)
+    app.spawn(offer_restore(app))
 
 
 async def name(app: App, text: str) -> None:

@@ -38,6 +38,7 @@ async def fork(app: App, name: str) -> None:
             app.hand_back(await app.agent.fork(target))
         app.spawn(app.footer.count_session())
         app.arrive(f"Forked at {short(target)} into a new session", _RECAP)
+        app.spawn(offer_restore(app))
         _offer_again(app, node)
 
 
@@ -57,6 +58,23 @@ async def redo(app: App, _: str) -> None:
     if move := await app.agent.redo(app.may_revert):
         app.arrive("Redone", _RECAP)
         app.screen.say(_outcome(move))
+
+
+async def offer_restore(app: App) -> None:
+    """A line and no question, which would take the keys of someone who has begun to type."""
+    if differing := await app.agent.differing_files():
+        app.screen.say(
+            f"{count(len(differing), 'file')} changed since this conversation's last message: {file_names(differing)}. "
+            "/restore undoes that.",
+            "yellow",
+        )
+
+
+async def restore(app: App, _: str) -> None:
+    await app.stop()
+    if not (last := next((node for node in reversed(app.agent.path) if node.message), None)):
+        raise PlayfiloError("Nothing has been said yet, so there is nothing to restore.")
+    app.screen.say((await app.agent.rewind(last.id, files=True, conversation=False)).summary)
 
 
 async def _pick_node(app: App, title: str, query: str) -> Node | None:

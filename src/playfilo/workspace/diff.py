@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from playfilo.config import Config
 from playfilo.history.jsontext import JsonObject
@@ -36,6 +36,13 @@ class Change:
         )
 
 
+class Difference(NamedTuple):
+    old: Snapshot
+    new: Snapshot
+    changes: Sequence[Change]
+    """Also the files that came or went only by being left out."""
+
+
 @dataclass(frozen=True)
 class FileDiff:
     change: Change
@@ -60,21 +67,16 @@ class FileDiff:
 
 
 def changes(config: Config, old_id: str, new_id: str) -> list[Change]:
-    return [change for change, known in differences(config, old_id, new_id) if known]
-
-
-def differences(config: Config, old_id: str, new_id: str) -> list[tuple[Change, bool]]:
-    """Also the files that came or went only by being left out, each with whether it is a known change."""
     if old_id == new_id:
         return []
     snapshot_store = SnapshotStore.of_snapshot(config, old_id)
-    old, new = snapshot_store.load(old_id), snapshot_store.load(new_id)
-    return [(change, change.is_known(old, new)) for change in tree_changes(snapshot_store, old.commit, new.commit)]
+    old, new = snapshot_store.load_all([old_id, new_id])
+    return [change for change in tree_changes(snapshot_store, old.commit, new.commit) if change.is_known(old, new)]
 
 
 def diffs(config: Config, old_id: str, new_id: str) -> list[FileDiff]:
     snapshot_store = SnapshotStore.of_snapshot(config, old_id)
-    old, new = snapshot_store.load(old_id), snapshot_store.load(new_id)
+    old, new = snapshot_store.load_all([old_id, new_id])
     parts = re.split(rb"(?<![^\n])(?=diff --git )", snapshot_store.git(*_DIFF, "--patch", old.commit, new.commit))[1:]
     # A file that became a symlink has two parts under the same header.
     patches = [b"".join(same) for _, same in groupby(parts, key=lambda part: part.partition(b"\n")[0])]
@@ -84,7 +86,23 @@ def diffs(config: Config, old_id: str, new_id: str) -> list[FileDiff]:
 
 def tree_changes(snapshot_store: SnapshotStore, old_commit: str | None, new_commit: str) -> Iterator[Change]:
     fields = os.fsdecode(snapshot_store.git(*_DIFF, "-z", old_commit or _EMPTY_TREE, new_commit)).split("\0")
-    for summary, path in zip(fields[0::2], fields[1::2], strict=False):
-        old_mode, new_mode, old_blob, new_blob, status = summary[1:].split()
-        old = None if status == "A" else Version(old_mode, old_blob)
-        yield Change(path, old, None if status == "D" else Version(new_mode, new_blob))
+    return map(_change, fields[0::2], fields[1::2])
+
+
+def tree_changes_of(snapshot_store: SnapshotStore, pairs: Sequence[tuple[str, str]]) -> list[list[Change]]:
+    """For each old and new commit. One git serves all, since a long session has hundreds of steps."""
+    lines = "".join(f"{new} {old}\n" for old, new in pairs).encode()
+    fields = iter(os.fsdecode(snapshot_store.git(*_DIFF, "-z", "--stdin", "--always", stdin=lines)).split("\0")[:-1])
+    found: list[list[Change]] = []
+    for field in fields:
+        if field.startswith(":"):
+            found[-1].append(_change(field, next(fields)))
+        else:
+            found.append([])
+    return found
+
+
+def _change(summary: str, path: str) -> Change:
+    old_mode, new_mode, old_blob, new_blob, status = summary[1:].split()
+    old = None if status == "A" else Version(old_mode, old_blob)
+    return Change(path, old, None if status == "D" else Version(new_mode, new_blob))

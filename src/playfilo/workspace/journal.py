@@ -6,6 +6,7 @@ The file is one line of JSON, then a dot for each change that was begun.
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from playfilo.workspace.diff import Change
 from playfilo.workspace.snapshot import Version
@@ -33,10 +34,13 @@ def read_journal(file: Path) -> Journal | None:
     """None if there is none, or if the power failed before the restore began."""
     try:
         line, _, dots = file.read_bytes().partition(b"\n")
-        fields = json.loads(line)
-    except (FileNotFoundError, ValueError):
+        return _decode(json.loads(line), begun=len(dots))
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
+
+
+def _decode(fields: dict[str, Any], begun: int) -> Journal:
     if "changes" not in fields:
         return Journal(fields["ticket"], (fields["present"], fields["target"]), (), None)
     changes = (Change(path, old and Version(*old), new and Version(*new)) for path, old, new in fields["changes"])
-    return Journal(fields["ticket"], tuple(fields["snapshots"]), tuple(changes), fields["git"], len(dots))
+    return Journal(fields["ticket"], tuple(fields["snapshots"]), tuple(changes), fields["git"], begun)

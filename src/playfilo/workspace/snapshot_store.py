@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -130,15 +130,13 @@ class SnapshotStore:
         return self.refs / match[2]
 
     def load(self, snapshot_id: str) -> Snapshot:
-        try:
-            commit = self.ref(snapshot_id).read_text().strip()
-            headers, _, message = self.git("cat-file", "commit", commit).decode().partition("\n\n")
-            name, _, git_head = headers.partition("\ncommitter ")[2].partition(">")[0].partition(" <")
-            return Snapshot(snapshot_id, commit, json.loads(message), git_head, name == _COPY)
-        except FileNotFoundError:
-            raise SnapshotError(f"The snapshot {snapshot_id} is not on this machine, or was deleted.") from None
-        except ValueError:
-            raise SnapshotError(f"The snapshot {snapshot_id} is damaged.") from None
+        return self.load_all([snapshot_id])[0]
+
+    def load_all(self, ids: Sequence[str]) -> list[Snapshot]:
+        commits = self.objects([self._commit_of(snapshot_id) for snapshot_id in ids])
+        return [
+            _decode(snapshot_id, name, content) for snapshot_id, (name, _, content) in zip(ids, commits, strict=True)
+        ]
 
     def keep(self, commit: str, snapshot_id: str | None = None) -> str:
         snapshot_id = snapshot_id or f"{self.key}-{commit}"
@@ -208,6 +206,12 @@ class SnapshotStore:
                 raise self._damaged()
             yield content
 
+    def _commit_of(self, snapshot_id: str) -> str:
+        try:
+            return self.ref(snapshot_id).read_text(errors="replace").strip()
+        except FileNotFoundError:
+            raise SnapshotError(f"The snapshot {snapshot_id} is not on this machine, or was deleted.") from None
+
     def _process(self, arguments: Iterable[str], work_tree: Path | None) -> dict[str, Any]:
         if not (program := shutil.which("git", path=self._path)):
             raise SnapshotError("Snapshots need git, which is not on the PATH. Install it.")
@@ -233,6 +237,15 @@ class SnapshotStore:
 
 def same_work_tree(snapshot_id: str, other_id: str) -> bool:
     return snapshot_id.partition("-")[0] == other_id.partition("-")[0]
+
+
+def _decode(snapshot_id: str, commit: str, content: bytes) -> Snapshot:
+    headers, _, message = content.decode(errors="replace").partition("\n\n")
+    name, _, git_head = headers.partition("\ncommitter ")[2].partition(">")[0].partition(" <")
+    try:
+        return Snapshot(snapshot_id, commit, json.loads(message), git_head, name == _COPY)
+    except ValueError:
+        raise SnapshotError(f"The snapshot {snapshot_id} is damaged.") from None
 
 
 def _wait_for(file: IO[bytes], timeout: float) -> None:

@@ -14,7 +14,7 @@ from playfilo.text import count, printable
 from playfilo.workspace import restore
 from playfilo.workspace.capture import SnapshotTaker
 from playfilo.workspace.copies import Copy, load_copy, take_copy
-from playfilo.workspace.diff import Change, tree_changes
+from playfilo.workspace.diff import Change, Difference, tree_changes_of
 from playfilo.workspace.gaps import WHY_SKIPPED, git_refusal
 from playfilo.workspace.journal import Journal, read_journal
 from playfilo.workspace.repositories import is_repository, repositories_around
@@ -76,15 +76,18 @@ class Workspace:
             return bool(self._snapshot_store.run(*question, stdin=name, work_tree=self.root, check=False).stdout)
         return False
 
-    def load(self, snapshot_id: str) -> Snapshot:
-        return self._snapshot_store.load(snapshot_id)
-
     def load_copy(self, copy_id: str) -> Copy:
         return load_copy(self._snapshot_store, copy_id)
 
-    def differences(self, old: Snapshot, new: Snapshot) -> list[Change]:
-        """Also the files that came or went only by being left out."""
-        return list(tree_changes(self._snapshot_store, old.commit, new.commit))
+    def compare(self, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], Difference]:
+        """Each pair is the ids of an old snapshot and a new one."""
+        ids = list({snapshot_id for pair in pairs for snapshot_id in pair})
+        loaded = dict(zip(ids, self._snapshot_store.load_all(ids), strict=True))
+        ends = [(loaded[old], loaded[new]) for old, new in pairs]
+        found = tree_changes_of(self._snapshot_store, [(old.commit, new.commit) for old, new in ends])
+        return {
+            (old.id, new.id): Difference(old, new, changes) for (old, new), changes in zip(ends, found, strict=True)
+        }
 
     def commits_between(self, old: Snapshot, new: Snapshot) -> list[str]:
         if not (old.git_head and new.git_head) or new.git_head in (old.git_head, NO_COMMIT):
