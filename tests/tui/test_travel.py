@@ -2,7 +2,7 @@ import base64
 import json
 import re
 
-from tests.support.fake_server import Reply, call
+from tests.support.fake_server import CHAT, Reply, call
 from tests.support.running import playfilo
 from tests.support.terminal import DOWN, ENTER, HOME, TAB, UP, ctrl
 
@@ -55,6 +55,17 @@ def test_undo_redo_tree_and_diff_move_the_files(launch, server, project):
     app.until(lambda: app.editor == "first")
     app.submit(" again", then="OK.")
     assert said(server.requests[-1]) == ["first again"] and file.read_text() == "one\n"
+
+
+def test_a_resume_offers_to_restore_the_files_that_differ(launch, server, project):
+    server.script(writes("one\n"), "Wrote one.")
+    playfilo("-p", "first", *server.args(CHAT), env=server.environ)
+    (project / "a.txt").unlink()
+    app = launch("-c")
+    app.sees("1 file changed since this conversation's last message: a.txt.")
+    app.submit("/restore", then="Restored 1 file: added a.txt.")
+    app.submit("second", then="OK.")
+    assert ((project / "a.txt").read_text(), said(server.requests[-1])) == ("one\n", ["first", "second"])
 
 
 def test_a_jump_is_a_card_and_what_was_said_before_it_stays(launch, server):

@@ -40,6 +40,8 @@ class Command(NamedTuple):
     run: Callable[[App, str], Awaitable[None]]
     about: str
     arguments: str = ""
+    gives_way: bool = False
+    """To the user's own command of that name, as every command added since the first release must."""
 
 
 async def submit(
@@ -54,7 +56,7 @@ async def submit(
         await app.send(text, images, follow_up=follow_up)
     elif text.startswith("!"):
         await app.shell(text)
-    elif name in COMMANDS:
+    elif name in COMMANDS and not (kind and COMMANDS[name].gives_way):
         await COMMANDS[name].run(app, rest)
     elif kind == "extension":
         await app.extension_command(name, rest)
@@ -71,7 +73,8 @@ def offered(app: App | None) -> dict[str, str]:
     """Everything that can follow a slash, with a few words on each."""
     found = {name: command.about for name, command in COMMANDS.items()}
     for each in app.agent.commands if app else ():
-        found.setdefault(each.name, each.description or _KINDS[each.kind])
+        if each.name not in COMMANDS or COMMANDS[each.name].gives_way:
+            found[each.name] = each.description or _KINDS[each.kind]
     return found
 
 
@@ -116,7 +119,7 @@ COMMANDS = {
     "search": Command(travel.search, "Find a moment in any session, and go there", "[WORDS]"),
     "undo": Command(travel.undo, "Take back the last prompt and its changes to files"),
     "redo": Command(travel.redo, "Reverse /undo"),
-    "restore": Command(travel.restore, "Put the files back as this conversation left them"),
+    "restore": Command(travel.restore, "Put the files back as this conversation left them", gives_way=True),
     "diff": Command(sharing.diff, "Show how the files have changed", "[NODE [NODE]]"),
     "new": Command(sessions.new, "Start a new session"),
     "resume": Command(sessions.resume, "Go on with another session", "[SESSION]"),
