@@ -8,9 +8,9 @@ import pytest
 
 from playfilo.config import load_config
 from playfilo.history.blobs import make_blob
-from playfilo.store import space
 from playfilo.store.base import StoreError, StoreSettings
 from playfilo.store.sqlite import SqliteStore
+from playfilo.store.upkeep import space
 from playfilo.upkeep import collect
 from playfilo.workspace.workspace import Workspace
 from tests.support.fake_server import Reply, call

@@ -7,11 +7,11 @@ import click
 from playfilo.cli.options import json_option, store_option
 from playfilo.cli.output import show, show_json
 from playfilo.config import load_config
-from playfilo.store import space
 from playfilo.store.opening import open_store
+from playfilo.store.upkeep import space
 from playfilo.text import count
 from playfilo.upkeep import home
-from playfilo.upkeep.collect import collect, sizes
+from playfilo.upkeep.gc import collect, sizes
 
 _CONTENT = {
     "tool_result": "tool results",

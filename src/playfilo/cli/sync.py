@@ -15,13 +15,13 @@ from playfilo.config import load_config
 from playfilo.errors import UsageError
 from playfilo.store import forgotten, sessions
 from playfilo.store.base import BULK, Store
+from playfilo.store.copying import Refused
 from playfilo.store.locks import lock_session
 from playfilo.store.opening import chosen_url, open_store
 from playfilo.store.sessions import SessionInfo
 from playfilo.text import count
 from playfilo.transfer import sync
 from playfilo.transfer.finding import find_session, session_by_id
-from playfilo.transfer.nodes import Refused
 from playfilo.workspace.project import project_of
 
 _REMARKS = {

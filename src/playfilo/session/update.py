@@ -16,7 +16,7 @@ from playfilo.store import graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, StoreError
 from playfilo.store.sessions import Record
-from playfilo.transfer.copies import fresh_entry_id, missing_records
+from playfilo.transfer.path_copies import fresh_entry_id, missing_records
 
 
 def load_path(store: Store, head: str | None) -> list[Node]:

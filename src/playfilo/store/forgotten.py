@@ -7,7 +7,7 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import Blob
 from playfilo.redaction.fingerprints import Fingerprint, Fingerprints
 from playfilo.store.base import Store, StoreError, sql_text
-from playfilo.store.integrity import rehash
+from playfilo.store.upkeep.integrity import rehash
 from playfilo.text import MASK
 
 

@@ -14,9 +14,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from playfilo.errors import UsageError
-from playfilo.store import space
 from playfilo.store.base import NotAStore, OutcomeUnknown, Row, Store, StoreError, StoreSettings
 from playfilo.store.migrations import migrate, pending_steps
+from playfilo.store.upkeep import space
 
 # A server that has vanished must be noticed in seconds, not after the system's own quarter of an hour.
 _DEFAULTS: dict[str, Any] = {

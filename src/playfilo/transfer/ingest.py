@@ -16,9 +16,9 @@ from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.index import catch_up
 from playfilo.store.sessions import OURS, Record, SessionInfo
-from playfilo.transfer.copies import COPY_OF, missing_records
-from playfilo.transfer.original import ORIGINAL, adopt_original
+from playfilo.transfer.path_copies import COPY_OF, missing_records
 from playfilo.transfer.pi_jumps import CARRIED, carried_lines, emptied
+from playfilo.transfer.v4_sessions import ORIGINAL, adopt_original
 from playfilo.workspace.project import project_of
 
 _BATCH_ENTRIES = 1000

@@ -8,13 +8,14 @@ from typing import Literal
 
 from playfilo.history.canonical import digest
 from playfilo.redaction.nodes import masked_json
-from playfilo.store import actions, forgotten, graph, integrity, sessions
+from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Row, Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
+from playfilo.store.copying import deliver, fetch
 from playfilo.store.index import catch_up
 from playfilo.store.sessions import OURS, Record, SessionInfo
-from playfilo.transfer.nodes import deliver, fetch
+from playfilo.store.upkeep import integrity
 
 DIVERGED_FROM = "divergedFrom"
 """In the header of the second session that one became: the id of the first."""

@@ -12,7 +12,7 @@ from playfilo.store import graph, sessions, snapshots
 from playfilo.store.base import Store, StoreError
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import NODE_COLUMNS
-from playfilo.store.integrity import blob_pages, damaged_blobs, is_sound_node, pages
+from playfilo.store.upkeep.integrity import blob_pages, damaged_blobs, is_sound_node, pages
 from playfilo.workspace import upkeep as snapshot_stores
 
 Kind = Literal["database", "blob", "node", "session", "ref", "action", "index", "snapshot", "unchecked"]

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
-from playfilo.store import dropping, forgotten, sessions, snapshots, space
+from playfilo.store import forgotten, sessions, snapshots
 from playfilo.store.base import Store, sql_text
 from playfilo.store.locks import lock_name, lock_session
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.store.upkeep import dropping, space
 from playfilo.transfer.finding import find_session
-from playfilo.upkeep import home, typed
-from playfilo.upkeep.outputs import output_names, unnamed_outputs
+from playfilo.upkeep import home, prompt_history
+from playfilo.upkeep.tool_outputs import output_names, unnamed_outputs
 from playfilo.workspace import upkeep as snapshot_stores
 
 _UNUSED_MARK = """NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = pf_snapshots.node)
@@ -56,7 +57,7 @@ def plan_session(config: Config, store: Store, session_id: str) -> SessionPlan:
     session, places = sessions.get(store, session_id), dropping.own_places(store, session_id)
     prompts, outputs, blobs = set(), set(), set()
     for nodes in dropping.node_pages(store, places):
-        prompts |= {text for node in nodes if (text := typed.text_of(node))}
+        prompts |= {text for node in nodes if (text := prompt_history.text_of(node))}
         naming = [blob for node in nodes for blob in node.blobs if output_names([blob.content])]
         outputs |= output_names(blob.content for blob in naming)
         blobs |= {blob.id for blob in naming}
@@ -81,7 +82,7 @@ def forget_session(config: Config, store: Store, plan: SessionPlan) -> None:
     """Hold the session from before the plan is made."""
     for file in (*_pending_links(config, plan.id), *plan.files):
         file.unlink(missing_ok=True)
-    typed.remove(config.home, plan.prompts)
+    prompt_history.remove(config.home, plan.prompts)
     if not forgotten.is_dropped(store, plan.id):
         dropping.drop(store, plan.id)
     unused = {snapshot for (snapshot,) in store.query(f"SELECT snapshot FROM pf_snapshots WHERE {_UNUSED_MARK}")}

@@ -9,11 +9,12 @@ from playfilo.config import Config
 from playfilo.history.nodes import Node
 from playfilo.redaction.nodes import masked_json, masked_node
 from playfilo.redaction.secret import Secret
-from playfilo.store import forgotten, graph, space
+from playfilo.store import forgotten, graph
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
-from playfilo.store.integrity import pages
-from playfilo.store.scrubbing import Scrubber
+from playfilo.store.upkeep import space
+from playfilo.store.upkeep.integrity import pages
+from playfilo.store.upkeep.scrubbing import Scrubber
 from playfilo.upkeep import home
 from playfilo.workspace import upkeep as snapshot_stores
 

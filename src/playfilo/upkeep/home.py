@@ -9,11 +9,12 @@ from pathlib import Path
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Source
 from playfilo.fs import replacing
-from playfilo.store import sessions, space
+from playfilo.store import sessions
 from playfilo.store.base import Store
-from playfilo.store.integrity import pages
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.store.sqlite import SqliteStore
+from playfilo.store.upkeep import space
+from playfilo.store.upkeep.integrity import pages
 
 _CHUNK, _OVERLAP = 2**20, 2**18
 

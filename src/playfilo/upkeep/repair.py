@@ -8,18 +8,19 @@ from playfilo.formats.read import read_source
 from playfilo.formats.source import NotASession, Report, Source
 from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import short
-from playfilo.store import forgotten, reindexing, sessions, snapshots
+from playfilo.store import forgotten, sessions, snapshots
 from playfilo.store.base import Store, StoreError
-from playfilo.store.dropping import reset_ref
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import MissingNode
 from playfilo.store.locks import lock_session
 from playfilo.store.sessions import OURS
+from playfilo.store.upkeep import reindexing
+from playfilo.store.upkeep.dropping import reset_ref
+from playfilo.store.upkeep.lost_rows import restore_rows
 from playfilo.text import count
 from playfilo.transfer.ingest import ingest
 from playfilo.upkeep import home
 from playfilo.upkeep.check import LOOSE_ENTRY, Problem, check_file, lost
-from playfilo.upkeep.restoring import restore_rows
 from playfilo.workspace import upkeep as snapshot_stores
 
 

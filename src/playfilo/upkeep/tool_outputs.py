@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from playfilo.store.base import Store
-from playfilo.store.integrity import blob_pages
+from playfilo.store.upkeep.integrity import blob_pages
 from playfilo.upkeep import home
 
 _NAME = re.compile(r"bash-\d{8}-[0-9a-f]{8}\.log")

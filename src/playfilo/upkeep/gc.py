@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playfilo.config import Config
-from playfilo.store import snapshots, space
+from playfilo.store import snapshots
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
+from playfilo.store.upkeep import space
 from playfilo.upkeep import home
-from playfilo.upkeep.outputs import output_names, unnamed_outputs
+from playfilo.upkeep.tool_outputs import output_names, unnamed_outputs
 from playfilo.workspace import upkeep as snapshot_stores
 
 GRACE_SECONDS = 3600

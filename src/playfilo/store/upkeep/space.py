@@ -10,7 +10,7 @@ from playfilo.history.blobs import ENVELOPE
 from playfilo.store import graph
 from playfilo.store.base import Store, StoreError
 from playfilo.store.graph import NODE_COLUMNS
-from playfilo.store.integrity import is_sound_node, pages
+from playfilo.store.upkeep.integrity import is_sound_node, pages
 
 _HASH = re.compile("[0-9a-f]{64}")
 _UNUSED = "FROM blobs WHERE NOT EXISTS (SELECT 1 FROM pf_used u WHERE u.hash = blobs.hash)"

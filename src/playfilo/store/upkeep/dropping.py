@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from playfilo.history.blobs import ENVELOPE
 from playfilo.history.nodes import Node
-from playfilo.store import graph, space
+from playfilo.store import graph
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import Place
+from playfilo.store.upkeep import space
 
 _KEY = "(SELECT seq FROM pf_sessions WHERE id = ?)"
 _PAGE = 200

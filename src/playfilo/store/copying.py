@@ -8,10 +8,11 @@ from playfilo.history.blobs import Blob
 from playfilo.history.messages import AssistantMessage
 from playfilo.history.nodes import Node, is_bare, short
 from playfilo.redaction.nodes import masked_json
-from playfilo.store import forgotten, graph, integrity
+from playfilo.store import forgotten, graph
 from playfilo.store.base import Row, Store
 from playfilo.store.commit import add_nodes
 from playfilo.store.graph import NODE_COLUMNS
+from playfilo.store.upkeep import integrity
 
 
 class Refused(PlayfiloError):

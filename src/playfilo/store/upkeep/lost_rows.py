@@ -9,9 +9,9 @@ from playfilo.redaction.nodes import masked_blob
 from playfilo.store import forgotten, graph
 from playfilo.store.base import Store
 from playfilo.store.graph import NODE_COLUMNS
-from playfilo.store.integrity import blob_pages, rehash
 from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS
+from playfilo.store.upkeep.integrity import blob_pages, rehash
 from playfilo.transfer.ingest import ingest
 
 _COLUMNS = NODE_COLUMNS.replace("n.", "")

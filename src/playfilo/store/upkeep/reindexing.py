@@ -4,7 +4,7 @@ from playfilo.store import graph, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import index_label
 from playfilo.store.index import index_actions
-from playfilo.store.integrity import pages
+from playfilo.store.upkeep.integrity import pages
 
 
 def rebuild_paths(store: Store) -> None:

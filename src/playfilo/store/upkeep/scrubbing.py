@@ -10,7 +10,7 @@ from playfilo.history.jsontext import dumps
 from playfilo.redaction.nodes import Mask, masked_blob, masked_json, masked_value
 from playfilo.store.base import Store
 from playfilo.store.forgotten import vouch_for
-from playfilo.store.integrity import blob_pages, damaged_blobs, pages
+from playfilo.store.upkeep.integrity import blob_pages, damaged_blobs, pages
 
 # Besides the content of blobs: the table, its key, and the columns that hold what a user or a model can choose.
 _COLUMNS = (

@@ -18,7 +18,7 @@ from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.index import has_foreign_nodes
 from playfilo.store.sessions import SessionInfo
-from playfilo.transfer.copies import missing_records
+from playfilo.transfer.path_copies import missing_records
 
 ORIGINAL = "playfilo-v4"
 

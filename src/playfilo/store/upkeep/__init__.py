@@ -1,0 +1,1 @@
+"""The SQL behind fsck, forget and gc."""
