@@ -6,6 +6,7 @@ import pytest
 
 from playfilo import PlayfiloError, events, open_history
 from playfilo.config import load_config
+from playfilo.memory.view import shell_view
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store, open_store
 from tests.support.fake_server import Reply, call
@@ -26,7 +27,7 @@ def test_ids_are_the_same_in_every_store_also_for_nul_and_lone_surrogates(any_st
         view, ids = stored(store, entries, project="/odd \udcff")
         assert ids == stored(memory_store(), entries)[1]
         assert graph.node(store, ids["e1"]).message.text == odd
-        assert sessions.latest(store, "/odd \udcff").head == view.head
+        assert shell_view(store, "/odd \udcff").head == view.head
     assert problems(any_store_url) == []
 
 

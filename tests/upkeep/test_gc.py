@@ -11,7 +11,7 @@ from playfilo.history.blobs import make_blob
 from playfilo.store.base import StoreError, StoreSettings
 from playfilo.store.sqlite import SqliteStore
 from playfilo.store.upkeep import space
-from playfilo.upkeep import collect
+from playfilo.upkeep import gc
 from playfilo.workspace.workspace import Workspace
 from tests.support.fake_server import Reply, call
 from tests.support.graphs import stored, user
@@ -34,7 +34,7 @@ def test_it_frees_what_nothing_refers_to_and_nothing_else(store, home, project, 
     Workspace(load_config(), project, store=store.location).snapshot()
 
     young = json.loads(run("gc", "--json"))
-    monkeypatch.setattr(collect, "GRACE_SECONDS", -1)
+    monkeypatch.setattr(gc, "GRACE_SECONDS", -1)
     old = json.loads(run("gc", "--json"))
 
     assert young["removed"] == {"blobs": 1, "snapshots": 0, "files": 0}

@@ -64,7 +64,7 @@ def test_the_command_enters_another_projects_folder_if_it_is_there(stage):
     stage.load("here", [said("user", "Hi")], cwd=str(folder))
     stage.load("gone", [said("user", "Ho")], cwd=str(folder / "gone"))
     with stage.store() as store:
-        answers = Answers(stage.config, None, str(stage.project), store)
+        answers = Answers(stage.config, None, stage.project, store)
         assert answers.to("outline", {"session": "gone"})["program"] == "playfilo"
         quoted = f"'{stage.folder}/it'\"'\"'s $here'"
         assert answers.to("outline", {"session": "here"})["program"] == f"cd {quoted} && playfilo"
@@ -78,7 +78,7 @@ def test_postgresql_gives_the_same_answers(stage, postgres_url):
     for url in (None, postgres_url):
         with open_store(stage.config, url, create=True) as store:
             ingest(store, read_source(stage.folder / "both.jsonl", print))
-            answers = Answers(stage.config, url, str(stage.project), store)
+            answers = Answers(stage.config, url, stage.project, store)
             questions = ("pulse", "sessions", "outline", "captions", "entries", "locate", "target", "changes", "search")
             answered.append({question: answers.to(question, query) for question in questions})
     programs = [each["outline"].pop("program") for each in answered]

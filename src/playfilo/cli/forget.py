@@ -49,7 +49,8 @@ def forget_command(text: bool, session: str | None, yes: bool, store: str | None
     if config.environ.get("PLAYFILO_AGENT"):
         raise PlayfiloError("Only the user can forget. Run this in a terminal of your own, not in an agent's shell.")
     secret = _read_secret() if text else None
-    open_store(config, store).close()  # A mistyped path must not become a new store, in which there is nothing to find.
+    # A mistyped path must not become a new store, in which there is nothing to find.
+    open_store(config, store, access="write").close()
     with open_store(config, store, create=text) as opened:
         if secret:
             _forget_text(config, opened, secret, yes)

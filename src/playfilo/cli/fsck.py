@@ -9,12 +9,16 @@ from playfilo.cli.options import store_option
 from playfilo.cli.output import show
 from playfilo.config import Config, load_config
 from playfilo.errors import PlayfiloError
+from playfilo.store import session_files
 from playfilo.store.base import Store, StoreError
 from playfilo.store.opening import open_store, store_for
+from playfilo.store.upkeep import space
+from playfilo.store.upkeep.mending import BeyondRepair
+from playfilo.store.upkeep.problems import Problem, is_corruption
 from playfilo.text import count
 from playfilo.upkeep import home
-from playfilo.upkeep.check import Problem, check, is_corruption
-from playfilo.upkeep.repair import BeyondRepair, repair, unknown_sessions
+from playfilo.upkeep.check import check
+from playfilo.upkeep.repair import repair, unknown_sessions
 
 _MAX_SHOWN = 50
 
@@ -63,14 +67,13 @@ def _list(problems: Iterable[Problem]) -> int:
 
 
 def _verdict(store: Store) -> str:
-    tables = {"node": "nodes", "blob": "blobs", "session": "pf_sessions"}
-    totals = [count(store.value(f"SELECT COUNT(*) FROM {table}"), noun) for noun, table in tables.items()]
+    totals = [count(number, noun) for noun, number in space.counts(store).items()]
     return f"The store is whole: {', '.join(totals)}."
 
 
 def _ways_out(config: Config, url: str | None, error: StoreError) -> str:
     store = store_for(config, url)
-    files = sum(file.suffix == ".jsonl" for file in home.files_below(config.home / "sessions"))
+    files = sum(1 for _ in session_files.folder_of(config.home, store.location).glob("--*/*.jsonl"))
     older = [file for file in home.backups(store) if file.suffix == ".db" and "repair" not in file.name]
     cause = (
         "cannot be repaired in place"

@@ -28,7 +28,7 @@ _CONTENT = {
 def gc_command(as_json: bool, store: str | None) -> None:
     """Show where the space goes, and free what nothing refers to. No history is deleted."""
     config = load_config()
-    with open_store(config, store) as opened:
+    with open_store(config, store, access="write") as opened:
         before = sizes(config, opened)
         freed = collect(config, opened)
         after, content, backups = sizes(config, opened), space.content_sizes(opened), home.backup_names(opened)

@@ -38,7 +38,7 @@ def sessions_command(everywhere: bool, limit: int, as_json: bool, store: str | N
     if as_json:
         show_json([_session_json(session) for session in found])
     elif found:
-        show("\n".join(_session_line(session, everywhere) for session in found))
+        show("\n".join(_session_line(session) for session in found))
     else:
         tell("No sessions yet." if everywhere else "This project has no sessions. --all lists those of every project.")
 
@@ -107,14 +107,15 @@ def trace_command(node: str | None, limit: int, mode: TraceMode, as_json: bool, 
             show(trace(view, limit=limit, filter_mode=mode))
 
 
-def _session_line(session: SessionInfo, with_folder: bool) -> str:
-    tags = [session.origin] * (session.origin != OURS) + [session.cwd or "?"] * with_folder
+def _session_line(session: SessionInfo) -> str:
+    tags = [session.origin] * (session.origin != OURS) + [*filter(None, (session.folder, session.branch))]
     title = one_line(session.name or session.title or "(no prompt)", 60) + f"  ({', '.join(tags)})" * bool(tags)
     return f"{session.id}  [{short(session.head)}] {age(session.updated):>4}  {title}"
 
 
 def _session_json(session: SessionInfo) -> JsonObject:
     fields = {key: getattr(session, key) for key in ("id", "head", "cwd", "file", "project", "name", "title", "origin")}
+    fields |= {"folder": session.folder, "branch": session.branch}
     return fields | {"created": iso_time(session.created), "updated": iso_time(session.updated)}
 
 

@@ -65,7 +65,7 @@ def pull_command(url: str, names: Sequence[str], everything: bool, store: str | 
             with held:
                 yield True
 
-    with open_store(config, url) as remote:
+    with open_store(config, url, access="read") as remote:
         chosen = _choose(remote, [session_by_id(remote, name) for name in names], everything)
         with open_store(config, store, create=True) as local:
             return _send(remote, local, chosen, lock, everything)
@@ -84,7 +84,7 @@ def _send(source: Store, target: Store, chosen: list[SessionInfo], lock: sync.Lo
     if source.location == target.location:
         raise UsageError(f"{source.location} is on both sides. URL names the other store.")
     forgotten.spread(source, target)
-    sizes = [sync.entry_count(source, session.id) for session in chosen]
+    sizes = [sessions.entry_count(source, session.id) for session in chosen]
     tally: Counter[str] = Counter()
     remarks: list[Callable[[], None]] = []
     try:

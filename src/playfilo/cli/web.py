@@ -12,7 +12,6 @@ from playfilo.config import load_config
 from playfilo.history.nodes import short
 from playfilo.memory.view import resolve, shell_view
 from playfilo.store.opening import open_store
-from playfilo.workspace.project import project_of
 
 
 @click.command("web")
@@ -25,9 +24,9 @@ def web_command(node: str | None, port: int, open_browser: bool, store: str | No
     from playfilo.web.answers import Answers
     from playfilo.web.server import serve
 
-    config, project = load_config(), project_of(Path.cwd())
+    config, folder = load_config(), Path.cwd()
     with open_store(config, store) as opened:
-        fragment = f"#node={short(resolve(shell_view(opened, project), node).id)}" if node else ""
+        fragment = f"#node={short(resolve(shell_view(opened, folder), node).id)}" if node else ""
 
         def announce(address: str) -> None:
             show(address + fragment)
@@ -35,4 +34,4 @@ def web_command(node: str | None, port: int, open_browser: bool, store: str | No
             if open_browser:  # Some browsers return only when they are closed.
                 threading.Thread(target=webbrowser.open, args=[address + fragment], daemon=True).start()
 
-        serve(Answers(config, store, project, opened), port, announce)
+        serve(Answers(config, store, folder, opened), port, announce)

@@ -1,1 +1,1 @@
-"""Questions about the graph, and their answers as text."""
+"""Questions about the graph: life, recall, trace, search."""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from playfilo.config import Config
@@ -10,9 +12,11 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.context import unanswered_calls
 from playfilo.history.describe import preview, speaker
 from playfilo.history.nodes import Node, short
-from playfilo.store import graph, sessions
+from playfilo.store import graph, reach, sessions
 from playfilo.store.base import Store, sql_text
+from playfilo.store.sessions import SessionInfo
 from playfilo.text import one_line
+from playfilo.workspace.project import project_of, work_tree_of
 
 OUT_OF_REACH = 'Only the user can widen your reach, with scope = "all" in config.toml.'
 
@@ -33,9 +37,7 @@ class View:
     def reachable(self, node_ids: Sequence[str]) -> list[str]:
         if not self.confined:
             return list(node_ids)
-        clause, parameters = sessions.reach_clause("p.seq", self.project, self.session_id)
-        sql = f"SELECT p.id FROM pf_nodes p WHERE {clause} AND p.id IN ({{}})"
-        allowed = {node_id for (node_id,) in self.store.query_among(sql, node_ids, *parameters)}
+        allowed = reach.within_reach(self.store, node_ids, self.project, self.session_id)
         return [node_id for node_id in node_ids if node_id in allowed]
 
 
@@ -43,10 +45,27 @@ def is_confined(config: Config) -> bool:
     return bool(config.value("scope", Literal["project", "all"], "project") == "project")
 
 
-def shell_view(store: Store, project: str, *, confined: bool = False) -> View:
-    """From outside a session, HEAD is that of the project's latest session, else the head that moved last."""
-    if session := sessions.latest(store, project):
+def latest_session(store: Store, folder: Path) -> SessionInfo | None:
+    """The newest conversation in this folder's work tree. Those of the project's other work trees are not its own."""
+    project, here = project_of(folder), sql_text(str(work_tree_of(folder)))
+
+    @cache
+    def began_in(cwd: str | None) -> str:
+        """For a session that noted no work tree. If its folder has left the project, it goes with the main one."""
+        start = Path(sql_text(cwd or ""))
+        return sql_text(str(work_tree_of(start)) if start.is_absolute() and project_of(start) == project else project)
+
+    found = sessions.conversations(store, project)
+    return next((session for session in found if (session.work_tree or began_in(session.cwd)) == here), None)
+
+
+def shell_view(store: Store, folder: Path | str, *, confined: bool = False) -> View:
+    """HEAD is that of the work tree's latest session. In a project that has none, it is the head that moved last."""
+    project = project_of(Path(folder))
+    if session := latest_session(store, Path(folder)):
         return View(store, project, session.id, session.head, confined)
+    if any(sessions.conversations(store, project)):
+        return View(store, project, None, None, confined)
     view, ref = View(store, project, None, None, confined), sessions.head_ref(store)
     return View(store, project, None, ref, confined) if ref and view.reachable([ref]) else view
 
@@ -97,13 +116,8 @@ def resolve_target(view: View, name: str) -> Node:
 
 def _is_past_reachable(view: View, node_id: str) -> bool:
     """The first Playfilo records no project, and writes under the head that moved last, whichever project's that is."""
-    sql = """SELECT p.id FROM pf_nodes p WHERE p.line = ? AND p.depth BETWEEN ? AND ? AND EXISTS (
-        SELECT 1 FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session
-        WHERE e.node = p.seq AND e.copied = 0 AND s.project IS NOT NULL) ORDER BY p.depth DESC LIMIT 1"""
-    for span in graph.spans(view.store, graph.place(view.store, node_id)) if view.confined else ():
-        if last_with_project := view.store.value(sql, *span):
-            return bool(view.reachable([last_with_project]))
-    return True
+    last = reach.last_with_project(view.store, node_id) if view.confined else None
+    return last is None or bool(view.reachable([last]))
 
 
 def _matches(view: View, name: str) -> list[str]:

@@ -3,7 +3,6 @@
 import shlex
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
 from playfilo.formats import session_file
@@ -12,7 +11,7 @@ from playfilo.formats.source import NotASession, Source
 from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.session.services import SessionServices
-from playfilo.store import graph, sessions, snapshots
+from playfilo.store import graph, session_files, sessions, snapshots
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
 from playfilo.store.snapshots import Mark
@@ -109,8 +108,7 @@ def rebuild(services: SessionServices, info: SessionInfo, file: Path) -> tuple[S
 
 
 def pending_folder(services: SessionServices) -> Path:
-    """Holds a link to each session file that has entries which this store missed."""
-    return services.config.home / "pending" / sha256(ascii(services.store.location).encode()).hexdigest()[:16]
+    return session_files.pending_folder(services.config.home, services.store.location)
 
 
 def file_size(file: Path) -> int:
@@ -132,4 +130,4 @@ def _place_for(services: SessionServices, info: SessionInfo, *, readable: bool) 
     """Where it was, unless that is on another machine or now holds something else."""
     if info.file and (file := Path(info.file)) and (readable or (file.parent.is_dir() and not file_size(file))):
         return file
-    return session_file.default_file(services.config.home, info.project or services.project, info.header)
+    return session_file.default_file(services.files_folder, info.project or services.project, info.header)

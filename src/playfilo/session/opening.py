@@ -11,11 +11,13 @@ from playfilo.formats.read import read_source
 from playfilo.formats.session_file import default_file, encode_lines, make_header, project_folder
 from playfilo.formats.source import NotASession
 from playfilo.fs import lock
-from playfilo.session.file import SessionFile, catch_up, file_size, open_file, pending_folder
+from playfilo.history.entries import as_text
+from playfilo.memory.view import latest_session
+from playfilo.session.file import SessionFile, catch_up, file_size, open_file
 from playfilo.session.services import SessionServices, now
 from playfilo.session.session import Session
-from playfilo.store import sessions
-from playfilo.store.base import StoreError
+from playfilo.store import session_files, sessions
+from playfilo.store.base import StoreError, sql_text
 from playfilo.store.commit import Change, commit
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.locks import lock_session
@@ -23,14 +25,16 @@ from playfilo.store.opening import memory_store
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.transfer.finding import find_session, names_a_file, session_file
 from playfilo.transfer.ingest import ingest
+from playfilo.workspace.project import work_tree_of
 
 
 def begin(services: SessionServices, file: Path | None = None, parent: SessionInfo | None = None) -> Session:
     header = make_header(str(uuid.uuid4()), now(), services.cwd, parent.file if parent else None)
     info = SessionInfo(header["id"], services.project, updated=now(), header=header)
+    info = services.used_here(info)
     if not services.persistent:
         return Session(services, info, None, ExitStack())
-    file, first_line = file or default_file(services.config.home, services.project, header), encode_lines([header])
+    file, first_line = file or default_file(services.files_folder, services.project, header), encode_lines([header])
     info = replace(info, file=str(file), file_size=len(first_line))
     return Session(
         services,
@@ -75,7 +79,7 @@ def resume(services: SessionServices, info: SessionInfo) -> Session:
         info = replace(sessions.get(services.store, info.id) or info, file=info.file)
         if not Path(info.project or "").is_dir():  # It came from another machine, or its folder was renamed.
             info = replace(info, project=services.project)
-        info, opened = open_file(services, info)
+        info, opened = open_file(services, services.used_here(info))
         session = Session(services, info, opened, locks.pop_all())
     try:
         session.load(services)
@@ -88,14 +92,16 @@ def resume(services: SessionServices, info: SessionInfo) -> Session:
 def locate(services: SessionServices, name: str) -> SessionInfo:
     info = find_session(services.store, name, services.config, services.cwd, services.warn)
     if info.origin == OURS and names_a_file(name, services.cwd) and info.file and not file_size(Path(info.file)):
-        return replace(info, file=str(session_file(name, services.config.home, services.cwd)))  # The user has moved it.
+        return replace(
+            info, file=str(session_file(name, services.files_folder, services.cwd))
+        )  # The user has moved it.
     return info
 
 
 def open_named(services: SessionServices, name: str) -> Session:
     """A file that does not exist, or is empty, starts a session there."""
     if names_a_file(name, services.cwd):
-        file = session_file(name, services.config.home, services.cwd)
+        file = session_file(name, services.files_folder, services.cwd)
         if not file.is_dir() and not file_size(file):
             with suppress(StoreError):
                 if known := sessions.get(services.store, name):  # An imported id can look like a path.
@@ -104,39 +110,48 @@ def open_named(services: SessionServices, name: str) -> Session:
     try:
         return resume(services, locate(services, name))
     except StoreError as error:
-        return _resume_from_file(services, session_file(name, services.config.home, services.cwd), error)
+        return _resume_from_file(services, session_file(name, services.files_folder, services.cwd), error)
 
 
 def open_latest(services: SessionServices) -> Session:
     try:
         catch_up_pending(services)
-        latest = sessions.latest(services.store, services.project)
+        latest = latest_session(services.store, services.cwd)
         return resume(services, latest) if latest else begin(services)
     except StoreError as error:
-        pending = [link.resolve() for link in pending_folder(services).glob("*")]
-        files = [*project_folder(services.config.home, services.project).glob("*.jsonl")]
-        files += [file for file in pending if _began_in(file, services.cwd)]
-        if not files:
-            raise
-        return _resume_from_file(services, max(files, key=lambda file: file.stat().st_mtime_ns), error)
+        pending = [_target(services, link) for link in _pending_links(services)]
+        files = {*project_folder(services.files_folder, services.project).glob("*.jsonl"), *pending}
+        for file in sorted(filter(file_size, files), key=lambda file: -file.stat().st_mtime_ns):
+            if _began_in(file, services.work_tree):
+                return _resume_from_file(services, file, error)
+        raise
 
 
 def catch_up_pending(services: SessionServices) -> None:
     """Commit what the store missed of sessions that ended while it was failing."""
-    if not (services.persistent and os.access(folder := pending_folder(services), os.R_OK)):
+    if not (services.persistent and (links := _pending_links(services))):
         return
     with ExitStack() as turn:
-        turn.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
         # Wait for another start that is at it, or `-c` would pass over the very session that it is committing.
-        with suppress(OSError):
-            lock(descriptor)
-        _catch_up_links(services, folder)
+        for folder in sorted({link.parent for link in links}):
+            with suppress(OSError):
+                turn.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                lock(descriptor)
+        _catch_up_links(services)
 
 
-def _catch_up_links(services: SessionServices, folder: Path) -> None:
-    for link in folder.glob("*"):
+def _pending_links(services: SessionServices) -> list[Path]:
+    return session_files.pending_links(services.config.home, services.store.location)
+
+
+def _target(services: SessionServices, link: Path) -> Path:
+    return session_files.in_home(services.config.home, link.resolve())
+
+
+def _catch_up_links(services: SessionServices) -> None:
+    for link in _pending_links(services):
         with suppress(NotASession, SessionForgotten):
-            source = read_source(link.resolve(), services.warn)
+            source = read_source(_target(services, link), services.warn)
             if (locks := lock_session(services.config.home, services.store, source.header["id"])) is None:
                 continue
             with locks:
@@ -145,9 +160,10 @@ def _catch_up_links(services: SessionServices, folder: Path) -> None:
                 link.unlink(missing_ok=True)
 
 
-def _began_in(file: Path, cwd: Path) -> bool:
+def _began_in(file: Path, work_tree: Path) -> bool:
     with suppress(NotASession):
-        return read_source(file, lambda problem: None).header.get("cwd") == str(cwd)
+        cwd = as_text(read_source(file, lambda problem: None).header.get("cwd"))
+        return bool(cwd) and work_tree_of(Path(sql_text(cwd or ""))) == work_tree
     return False
 
 

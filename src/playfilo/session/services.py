@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.redaction import Redactor
 from playfilo.redaction.fingerprints import Fingerprints
-from playfilo.store import forgotten
+from playfilo.store import forgotten, session_files
 from playfilo.store.base import Store
+from playfilo.store.sessions import SessionInfo
+from playfilo.workspace.branch import branch_of
+from playfilo.workspace.project import work_tree_of
 
 
 @dataclass
@@ -47,6 +51,21 @@ class SessionServices:
     @property
     def redactor(self) -> Redactor:
         return self.store.redactor
+
+    @cached_property
+    def work_tree(self) -> Path:
+        return work_tree_of(self.cwd)
+
+    @property
+    def files_folder(self) -> Path:
+        return session_files.folder_of(self.config.home, self.store.location)
+
+    def used_here(self, info: SessionInfo) -> SessionInfo:
+        """A session that is opened from another project stays with its own work tree."""
+        if info.project != self.project:
+            return info
+        branch = branch_of(self.work_tree)
+        return replace(info, work_tree=str(self.work_tree), branch=branch and self.redactor.mask(branch))
 
     def mask(self, text: str) -> str:
         return self.redactor.mask(text)

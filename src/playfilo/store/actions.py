@@ -1,11 +1,12 @@
 """The action log: how heads came to be where they are."""
 
 import json
-from dataclasses import astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 
 from playfilo.history.jsontext import JsonObject
 from playfilo.store import graph
-from playfilo.store.base import Store
+from playfilo.store.base import Store, sql_text
 from playfilo.store.index import index_actions
 
 BOOT = "BOOT"
@@ -62,3 +63,20 @@ def last_arrival(store: Store, node_id: str, before: int) -> tuple[int, Action] 
         if rows:
             return rows[0][0], Action(*rows[0][1:])
     return None
+
+
+def arrivals(store: Store, node_ids: Sequence[str]) -> list[Action]:
+    """The actions that arrived at these nodes or, as a resume does, at their parents."""
+    parents = store.query_among("SELECT parent_id FROM nodes WHERE id IN ({})", node_ids)
+    rows = store.query_among(
+        f"""SELECT a.id, {COLUMNS} FROM pf_nodes p JOIN pf_arrivals r ON r.line = p.line AND r.depth = p.depth
+        JOIN action_log a ON a.id = r.action WHERE p.id IN ({{}})""",
+        [*{*node_ids, *(parent for (parent,) in parents if parent)}],
+    )
+    return [replace(Action(*row[1:]), metadata=row[-1] and sql_text(row[-1])) for row in sorted(rows)]
+
+
+def moves(store: Store) -> list[tuple[str, str | None, str | None]]:
+    """The type and both ends of every jump and rewind, oldest first."""
+    sql = "SELECT action_type, from_node, to_node FROM action_log WHERE action_type IN (?, ?) ORDER BY id"
+    return store.query(sql, INCARNATE, REWIND)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from playfilo.errors import PlayfiloError
 from playfilo.redaction import Redactor
+from playfilo.store.session_files import SessionFiles
 from playfilo.text import well_formed
 
 Row = tuple[Any, ...]
@@ -51,6 +52,8 @@ class Store(ABC):
         self.redactor = Redactor()
         """Knows what must never be written to it."""
         self.secrets = self.redactor.keys
+        self.files: SessionFiles | None = None
+        """`None` for a store that has no home."""
         self._lock_wait = settings.lock_wait
         """Nothing once a wait has timed out, so that a stuck writer does not hold up every entry."""
 
@@ -66,7 +69,12 @@ class Store(ABC):
         """All or nothing, and one writer at a time. An inner transaction is part of the outer one."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def connect(self) -> None:
+        """So that a store which does not work says so now."""
+
+    def close(self) -> None:
+        if self.files:
+            self.files.close()
 
     @abstractmethod
     def tables(self) -> set[str]: ...

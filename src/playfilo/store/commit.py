@@ -125,7 +125,7 @@ def _masked(store: Store, change: Change, secrets: Fingerprints) -> Change:
     title = advanced(replace(session, title=stored.title if stored else None), records, 0).title
     name, header = session.name and mask(session.name), masked_value(session.header, mask)
     return Change(
-        replace(session, title=title, name=name, header=header),
+        replace(session, title=title, name=name, header=header, branch=session.branch and mask(session.branch)),
         change.old_head,
         records,
         tuple(replace(a, metadata=a.metadata and masked_json(a.metadata, mask)) for a in change.actions),

@@ -1,6 +1,6 @@
 """Copying nodes from one store to another, verifying each on arrival."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from playfilo.errors import PlayfiloError
@@ -48,6 +48,12 @@ def fetch(source: Store, target: Store, node_ids: Sequence[str]) -> Parcel:
     sql = "SELECT thought_signature, hash FROM blobs WHERE thought_signature IS NOT NULL AND hash IN ({})"
     signatures = source.query_among(sql, [blob.id for node in bare for blob in node.blobs])
     return Parcel(nodes, prompts, [found[node.id] for node in bare], signatures)
+
+
+def loose_nodes(store: Store) -> Iterator[list[str]]:
+    """The ids of the nodes that no session holds, a page at a time, parents first."""
+    loose = "(SELECT * FROM pf_nodes p WHERE NOT EXISTS (SELECT 1 FROM pf_entries e WHERE e.node = p.seq)) loose"
+    return ([node_id for _, node_id in rows] for rows in integrity.pages(store, "seq, id", loose))
 
 
 def deliver(target: Store, parcel: Parcel) -> None:

@@ -44,6 +44,11 @@ def is_dropped(store: Store, session_id: str) -> bool:
     return bool(store.value("SELECT 1 FROM pf_dropped WHERE id = ?", sql_text(session_id)))
 
 
+def dropped_with_prefix(store: Store, prefix: str) -> list[str]:
+    rows = store.query("SELECT id FROM pf_dropped WHERE SUBSTR(id, 1, ?) = ?", len(prefix), sql_text(prefix))
+    return [session_id for (session_id,) in rows]
+
+
 def vouch_for(store: Store, blobs: Sequence[Blob]) -> None:
     """Inside a transaction, once these blobs are stored: note what the masked ones hash to, so that they verify."""
     masked = [blob for blob in blobs if MASK in blob.content]

@@ -43,7 +43,8 @@ def index_actions(store: Store) -> None:
 
 def catch_up(store: Store) -> None:
     """Index what the first Playfilo wrote. Each of our writes does this first, so such rows are always the newest."""
-    if _is_behind(store):
+    store.connect()
+    if is_behind(store):
         with store.transaction():
             _index_foreign_nodes(store)
             index_actions(store)
@@ -57,7 +58,7 @@ def _ends_its_line(store: Store, place: Place) -> bool:
     return not store.value("SELECT 1 FROM pf_nodes WHERE line = ? AND depth = ?", place.line, place.depth + 1)
 
 
-def _is_behind(store: Store) -> bool:
+def is_behind(store: Store) -> bool:
     if store.dialect != "sqlite":  # No other program writes there.
         return False
     return bool(

@@ -112,7 +112,12 @@ class PostgresStore(Store):
                 with suppress(StoreError):
                     self.query("SELECT pg_advisory_unlock(?)", key)
 
+    def connect(self) -> None:
+        if not self._connection:
+            self.query("SELECT 1")
+
     def close(self) -> None:
+        super().close()
         if self._connection:
             self._connection.close()
             self._connection = None

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from playfilo.history.entries import as_text, epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps
@@ -14,10 +15,13 @@ from playfilo.store.graph import NODE_COLUMNS
 OURS = "playfilo"
 """The origin of a session that we began, and whose file we therefore append to."""
 
-_SESSIONS = "SELECT id, project, continues, head, updated, file_size, details FROM pf_sessions"
+_SESSIONS = """SELECT id, project, continues, head, updated, file_size, details, work_tree, branch, file_writer
+    FROM pf_sessions LEFT JOIN pf_session_places ON session = id"""
+# The previous release refuses any other, and may still have the store open.
 _DETAILS = ("header", "origin", "file", "start", "name", "title")
 _KEY = "(SELECT seq FROM pf_sessions WHERE id = ?)"
 _PAGE = 500
+_FEW = 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,14 @@ class SessionInfo:
     name: str | None = None
     title: str | None = None
     """The start of its first prompt."""
+    work_tree: str | None = None
+    """Where it was last used, if that was noted: the top of a git work tree, or a plain folder."""
+    branch: str | None = None
+
+    @property
+    def folder(self) -> str | None:
+        """Where it was last used, or else where it began."""
+        return self.work_tree or self.cwd
 
     @property
     def cwd(self) -> str | None:
@@ -67,6 +79,28 @@ class Record:
         return self.links.get("id") or self.node.entry_id
 
 
+class Entry(NamedTuple):
+    """A line of a session's file, without its content."""
+
+    id: str
+    node_id: str
+    links: str | None
+    copied: int
+
+
+def exists(store: Store, session_id: str) -> bool:
+    """Also if its details are damaged."""
+    return bool(store.value("SELECT 1 FROM pf_sessions WHERE id = ?", sql_text(session_id)))
+
+
+def all_ids(store: Store) -> list[str]:
+    return [session_id for (session_id,) in store.query("SELECT id FROM pf_sessions ORDER BY id")]
+
+
+def heads(store: Store) -> dict[str, str | None]:
+    return dict(store.query("SELECT id, head FROM pf_sessions"))
+
+
 def get(store: Store, session_id: str) -> SessionInfo | None:
     return next(_select(store, "WHERE id = ?", sql_text(session_id)), None)
 
@@ -82,13 +116,12 @@ def recent(store: Store, project: str | None, limit: int = 2**31) -> list[Sessio
     return list(_select(store, f"{where} ORDER BY updated DESC, seq DESC LIMIT ?", *parameters, limit))
 
 
-def latest(store: Store, project: str) -> SessionInfo | None:
-    """The project's newest session in which a user said something. A subagent's is not one."""
-    for limit in (8, 2**31):
-        for session in recent(store, project, limit):
+def conversations(store: Store, project: str) -> Iterator[SessionInfo]:
+    """The project's sessions in which a user said something, newest first. A subagent's is not one."""
+    for skipped, limit in ((0, _FEW), (_FEW, 2**31)):
+        for session in recent(store, project, limit)[skipped:]:
             if session.title is not None and "parentSessionId" not in session.header:
-                return session
-    return None
+                yield session
 
 
 def continuation(store: Store, session: SessionInfo) -> SessionInfo | None:
@@ -109,6 +142,12 @@ def holding(store: Store, node_id: str) -> list[SessionInfo]:
 
 def save(store: Store, session: SessionInfo) -> int:
     """Inside a transaction. Returns the session's `seq`."""
+    writer = store.location if session.file and session.origin == OURS else None
+    place = [text and sql_text(text) for text in (session.work_tree, session.branch, writer)]
+    if any(place):
+        sql = """INSERT INTO pf_session_places VALUES (?, ?, ?, ?) ON CONFLICT (session) DO UPDATE
+            SET work_tree = excluded.work_tree, branch = excluded.branch, file_writer = excluded.file_writer"""
+        store.query(sql, session.id, *place)
     details = dumps({key: getattr(session, key) for key in _DETAILS})
     return int(
         store.value(
@@ -120,6 +159,30 @@ def save(store: Store, session: SessionInfo) -> int:
             *(session.updated, session.file_size, details),
         )
     )
+
+
+def resize_file(store: Store, session_id: str, old_size: int, new_size: int) -> None:
+    """A file that was level with the graph still is."""
+    sql = "UPDATE pf_sessions SET file_size = ? WHERE id = ? AND file_size = ?"
+    with store.transaction():
+        store.query(sql, new_size, session_id, old_size)
+
+
+def make_last(store: Store, session_id: str, entry_id: str) -> None:
+    """Inside a transaction: move an entry that has no children to the end of the session's file."""
+    sql = f"UPDATE pf_entries SET seq = ? WHERE session = {_KEY} AND entry_id = ?"
+    store.query(sql, store.next_seq("pf_entries"), session_id, entry_id)
+
+
+def entries(store: Store, session_id: str) -> list[Entry]:
+    """In the order of the session's file."""
+    sql = f"""SELECT e.entry_id, p.id, e.links, e.copied FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node
+        WHERE e.session = {_KEY} ORDER BY e.seq"""
+    return list(map(Entry._make, store.query(sql, session_id)))
+
+
+def entry_count(store: Store, session_id: str) -> int:
+    return int(store.value(f"SELECT COUNT(*) FROM pf_entries WHERE session = {_KEY}", session_id))
 
 
 def records(store: Store, session_id: str) -> Iterator[Record]:
@@ -164,21 +227,17 @@ def labels(store: Store, session_id: str) -> dict[str, str]:
     return dict(store.query(sql, session_id))
 
 
-def reach_clause(node_seq: str, project: str, session_id: str | None) -> tuple[str, list[str]]:
-    """SQL, and its parameters, for whether a project may see the node whose `seq` is in the given column."""
-    sql = f"""(EXISTS (SELECT 1 FROM pf_entries re JOIN pf_sessions rs ON rs.seq = re.session
-            WHERE re.node = {node_seq} AND (rs.project = ? OR rs.id = ? OR rs.project IS NULL AND re.copied = 0))
-        OR NOT EXISTS (SELECT 1 FROM pf_entries re WHERE re.node = {node_seq} AND re.copied = 0))"""
-    return sql, [sql_text(project), session_id or ""]
-
-
 def head_ref(store: Store) -> str | None:
     return as_text(store.value("SELECT node_id FROM refs WHERE name = ?", store.settings.head_ref))
 
 
 def _select(store: Store, clause: str, *parameters: object) -> Iterator[SessionInfo]:
-    return map(_read, store.query(f"{_SESSIONS} {clause}", *parameters))
+    return (_read(store, row) for row in store.query(f"{_SESSIONS} {clause}", *parameters))
 
 
-def _read(row: Row) -> SessionInfo:
-    return SessionInfo(*row[:-1], **json.loads(row[-1]))
+def _read(store: Store, row: Row) -> SessionInfo:
+    *columns, text, work_tree, branch, writer = row
+    details = dict(**json.loads(text), work_tree=work_tree, branch=branch)
+    if store.files and details.get("file") and details.get("origin") == OURS:
+        details["file"] = store.files.locate(columns[0], details["file"], writer)
+    return SessionInfo(*columns, **details)

@@ -88,7 +88,12 @@ class SqliteStore(Store):
                 Path(backup).unlink(missing_ok=True)
             raise
 
+    def connect(self) -> None:
+        if not self._connection:
+            self.query("SELECT 1")
+
     def close(self) -> None:
+        super().close()
         self._presence.close()
         if self._connection:
             self._connection.close()

@@ -1,1 +1,1 @@
-"""Moving history between a store and the world outside it: import, export, push and pull."""
+"""Moving history between a store and the world outside it: import, export, push, pull."""

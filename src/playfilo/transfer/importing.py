@@ -10,7 +10,7 @@ from typing import Literal
 
 from playfilo.formats.read import read_source
 from playfilo.formats.source import NoConversation, NotASession, Report
-from playfilo.history.entries import as_text
+from playfilo.store import imports
 from playfilo.store.base import Store
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.transfer.ingest import ingest
@@ -57,19 +57,21 @@ def find_files(path: Path) -> Iterator[Found]:
 
 def import_files(store: Store, files: Iterable[Found], report: Report) -> Iterator[Outcome]:
     """Only a failing store ends this early. Whatever was committed stays, and the next run goes on from there."""
-    stamps: list[tuple[str, str, str]] = []
+    # Saved in batches, since each transaction waits for the disk. Losing some only means reading those files again.
+    stamps: list[imports.Imported] = []
     for file in files:
         key = sha256(os.fsencode(file.path.absolute())).hexdigest()
-        if not file.named and (session := _unchanged_session(store, key, file.stamp)):
+        if not file.named and (session := imports.unchanged_session(store, key, file.stamp)):
             yield Outcome(file, "unchanged", session)
             continue
         outcome = _import_file(store, file, report)
         if outcome.session:
-            stamps.append((key, file.stamp, outcome.session))
+            stamps.append(imports.Imported(key, file.stamp, outcome.session))
         if len(stamps) == _STAMPS_PER_WRITE:
-            _save(store, stamps)
+            imports.save(store, stamps)
+            stamps.clear()
         yield outcome
-    _save(store, stamps)
+    imports.save(store, stamps)
 
 
 def _found(path: Path, named: bool = False) -> Found:
@@ -100,20 +102,3 @@ def _import_file(store: Store, file: Found, report: Report) -> Outcome:
     if done.session.head is None:
         return Outcome(file, "skipped", bad_lines=bad_lines, problem=f"{file.path} has no entries.")
     return Outcome(file, "imported" if done.added else "unchanged", done.session.id, done.added, bad_lines)
-
-
-def _unchanged_session(store: Store, key: str, stamp: str) -> str | None:
-    sql = "SELECT s.id FROM pf_imports i JOIN pf_sessions s ON s.id = i.session WHERE i.file = ? AND i.stamp = ?"
-    return as_text(store.value(sql, key, stamp))
-
-
-def _save(store: Store, stamps: list[tuple[str, str, str]]) -> None:
-    # Written in batches, since each transaction waits for the disk. Losing some only means reading those files again.
-    if stamps:
-        with store.transaction():
-            store.write_many(
-                """INSERT INTO pf_imports VALUES (?, ?, ?)
-                ON CONFLICT (file) DO UPDATE SET stamp = excluded.stamp, session = excluded.session""",
-                stamps,
-            )
-        stamps.clear()

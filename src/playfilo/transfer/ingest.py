@@ -19,7 +19,8 @@ from playfilo.store.sessions import OURS, Record, SessionInfo
 from playfilo.transfer.path_copies import COPY_OF, missing_records
 from playfilo.transfer.pi_jumps import CARRIED, carried_lines, emptied
 from playfilo.transfer.v4_sessions import ORIGINAL, adopt_original
-from playfilo.workspace.project import project_of
+from playfilo.workspace.branch import branch_of
+from playfilo.workspace.project import project_of, work_tree_of
 
 _BATCH_ENTRIES = 1000
 _BATCH_CHARACTERS = 16_000_000
@@ -54,6 +55,9 @@ def open_reader(store: Store, source: Source, *, own: bool = False, live: bool =
     session = known or _new_session(source, own)
     if not _is_taken_over(store, session) and source.path.is_file():
         session = adopt_original(store, source, session) or session
+    if live and session.cwd:
+        work_tree = work_tree_of(Path(sql_text(session.cwd)))
+        session = replace(session, work_tree=str(work_tree), branch=branch_of(work_tree))
     ours = own or bool(known and known.origin == OURS)
     return SessionReader(store, session, imported=not ours, live=live or ours)
 
@@ -93,15 +97,31 @@ class SessionReader:
         if not (self._batch or (self.added and head != self.session.head)):
             return
         store, records = self._store, tuple(self._batch.values())
+        newer = self._newer_head(head)
         updated = max([self.session.updated, *(record.node.timestamp for record in records)])
         # What we read may be a longer copy, so the session's own file is no longer known to be complete.
         session = replace(advanced(self.session, records, updated), head=head, file_size=0)
+        if newer:
+            session = replace(session, head=self.session.head, name=self.session.name or session.name)
         with store.transaction():
             # Capture and an import may read one file at once. They are no rivals, and the slower one moves nothing.
             stored = self.session if session.origin == OURS else sessions.get(store, session.id) or self.session
             if not (records and all(sessions.node_id_of(store, session.id, record.entry_id) for record in records)):
                 commit(store, Change(session, stored.head, records, tuple(self._jumps)), live=self._live)
+                if newer:  # Our files end with their head.
+                    sessions.make_last(store, session.id, newer)
         self.session, self._batch, self._jumps, self._batch_characters = session, {}, [], 0
+
+    def _newer_head(self, last_read: str | None) -> str | None:
+        """The entry id of our session's head, if the session has gone on since this file's last line was written."""
+        store, session = self._store, self.session
+        if session.origin != OURS or not (session.head and last_read):
+            return None
+        entry_id = sessions.entry_id_of(store, session.id, session.head)
+        if entry_id is None or entry_id in self._seen:
+            return None
+        written = self._node(self._previous or "").timestamp
+        return entry_id if any(head.timestamp > written for head in graph.nodes(store, [session.head])) else None
 
     def _with_unique_id(self, line: JsonObject) -> JsonObject:
         if self._renamed:

@@ -10,12 +10,11 @@ from playfilo.history.canonical import digest
 from playfilo.redaction.nodes import masked_json
 from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
-from playfilo.store.base import Row, Store, sql_text
+from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
-from playfilo.store.copying import deliver, fetch
+from playfilo.store.copying import deliver, fetch, loose_nodes
 from playfilo.store.index import catch_up
 from playfilo.store.sessions import OURS, Record, SessionInfo
-from playfilo.store.upkeep import integrity
 
 DIVERGED_FROM = "divergedFrom"
 """In the header of the second session that one became: the id of the first."""
@@ -42,10 +41,14 @@ def send_session(
     if forgotten.is_dropped(target, session.id) or forgotten.is_dropped(target, family):
         return Sent("forgotten", session.id)
     theirs = sessions.get(target, session.id)
-    if theirs and theirs.head == session.head and entry_count(target, theirs.id) == entry_count(source, session.id):
+    if (
+        theirs
+        and theirs.head == session.head
+        and sessions.entry_count(target, theirs.id) == sessions.entry_count(source, session.id)
+    ):
         return Sent("unchanged", session.id)
-    entries = _entries(source, session.id)
-    ours = {entry_id: node_id for entry_id, node_id, *_ in entries}
+    entries = sessions.entries(source, session.id)
+    ours = {entry.id: entry.node_id for entry in entries}
     receiver, held = None, {}
     for relative in _relatives(target, session.id, family):
         has = sessions.node_ids(target, relative.id)
@@ -55,19 +58,20 @@ def send_session(
             receiver, held = relative, has
     state: State = "diverged" if theirs and not receiver else "sent"
     receiver = receiver or _newcomer(session, family, taken=bool(theirs))
+    if session.work_tree and session.project == receiver.project:
+        receiver = replace(receiver, work_tree=session.work_tree, branch=session.branch)
     with lock(receiver.id) as free:
         if not free:
             return Sent("open", receiver.id)
-        missing = [entry for entry in entries if entry[0] not in held]
+        missing = [entry for entry in entries if entry.id not in held]
         return Sent(state, receiver.id, _copy(source, target, session, receiver, missing, advance))
 
 
 def send_loose_nodes(source: Store, target: Store) -> int:
     """The first Playfilo's nodes that no session holds, and the actions that arrived at them."""
     sent = 0
-    loose = "(SELECT * FROM pf_nodes p WHERE NOT EXISTS (SELECT 1 FROM pf_entries e WHERE e.node = p.seq)) loose"
-    for rows in integrity.pages(source, "seq, id", loose):
-        parcel = fetch(source, target, [node_id for _, node_id in rows])
+    for node_ids in loose_nodes(source):
+        parcel = fetch(source, target, node_ids)
         known = {None, *graph.places(target, [node.parent_id or "" for node in parcel.nodes])}
         for node in parcel.nodes:
             if node.parent_id in known:  # Else it hangs under a session that the target has forgotten.
@@ -76,23 +80,10 @@ def send_loose_nodes(source: Store, target: Store) -> int:
         with target.transaction():
             catch_up(target)
             deliver(target, parcel)
-            for action in _arrivals(source, [node.id for node in parcel.nodes]):
+            for action in actions.arrivals(source, [node.id for node in parcel.nodes]):
                 actions.log(target, _masked(target, action))
         sent += len(parcel.nodes)
     return sent
-
-
-def entry_count(store: Store, session_id: str) -> int:
-    sql = "SELECT COUNT(*) FROM pf_entries WHERE session = (SELECT seq FROM pf_sessions WHERE id = ?)"
-    return int(store.value(sql, session_id))
-
-
-def _entries(store: Store, session_id: str) -> list[Row]:
-    return store.query(
-        """SELECT e.entry_id, p.id, e.links, e.copied FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node
-        WHERE e.session = (SELECT seq FROM pf_sessions WHERE id = ?) ORDER BY e.seq""",
-        session_id,
-    )
 
 
 def _relatives(target: Store, session_id: str, family: str) -> list[SessionInfo]:
@@ -115,13 +106,13 @@ def _copy(
     target: Store,
     session: SessionInfo,
     receiver: SessionInfo,
-    missing: Sequence[Row],
+    missing: Sequence[sessions.Entry],
     advance: Callable[[int], None],
 ) -> int:
     sent = 0
     for start in range(0, len(missing), _BATCH):
         batch = missing[start : start + _BATCH]
-        node_ids = [node_id for _, node_id, *_ in batch]
+        node_ids = [entry.node_id for entry in batch]
         parcel = fetch(source, target, node_ids)
         nodes = {node.id: node for node in parcel.nodes}
         nodes |= {node.id: node for node in graph.nodes(target, [each for each in node_ids if each not in nodes])}
@@ -135,21 +126,10 @@ def _copy(
         with target.transaction():
             catch_up(target)
             deliver(target, parcel)
-            commit(target, Change(moved, receiver.head, records, tuple(_arrivals(source, node_ids))), live=False)
+            commit(target, Change(moved, receiver.head, records, tuple(actions.arrivals(source, node_ids))), live=False)
         receiver, sent = moved, sent + len(parcel.nodes)
         advance(len(batch))
     return sent
-
-
-def _arrivals(store: Store, node_ids: Sequence[str]) -> list[Action]:
-    """The actions that arrived at these nodes or, as a resume does, at their parents."""
-    parents = store.query_among("SELECT parent_id FROM nodes WHERE id IN ({})", node_ids)
-    rows = store.query_among(
-        f"""SELECT a.id, {actions.COLUMNS} FROM pf_nodes p JOIN pf_arrivals r ON r.line = p.line AND r.depth = p.depth
-        JOIN action_log a ON a.id = r.action WHERE p.id IN ({{}})""",
-        [*{*node_ids, *(parent for (parent,) in parents if parent)}],
-    )
-    return [replace(Action(*row[1:]), metadata=row[-1] and sql_text(row[-1])) for row in sorted(rows)]
 
 
 def _masked(store: Store, action: Action) -> Action:

@@ -1,1 +1,1 @@
-"""Looking after a store: checking and repairing it, forgetting, and freeing space."""
+"""Looking after a home: fsck, forget, gc."""

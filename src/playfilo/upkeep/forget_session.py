@@ -6,8 +6,8 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
-from playfilo.store import forgotten, sessions, snapshots
-from playfilo.store.base import Store, sql_text
+from playfilo.store import forgotten, session_files, sessions, snapshots
+from playfilo.store.base import Store
 from playfilo.store.locks import lock_name, lock_session
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.store.upkeep import dropping, space
@@ -15,9 +15,6 @@ from playfilo.transfer.finding import find_session
 from playfilo.upkeep import home, prompt_history
 from playfilo.upkeep.tool_outputs import output_names, unnamed_outputs
 from playfilo.workspace import upkeep as snapshot_stores
-
-_UNUSED_MARK = """NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = pf_snapshots.node)
-    AND NOT EXISTS (SELECT 1 FROM pf_sessions s WHERE s.id = pf_snapshots.session)"""
 
 
 @dataclass(frozen=True)
@@ -40,10 +37,8 @@ def session_id_for(config: Config, store: Store, name: str) -> str:
         name = source.header["id"]
     if not name or "/" in name or name.lower().endswith(".jsonl"):
         raise PlayfiloError(f"{name!r} is neither a session's id nor its file. `playfilo sessions --all` lists them.")
-    if not sessions.with_prefix(store, name, 1):
-        dropped = store.query("SELECT id FROM pf_dropped WHERE SUBSTR(id, 1, ?) = ?", len(name), sql_text(name))
-        if len(dropped) == 1:
-            return str(dropped[0][0])
+    if not sessions.with_prefix(store, name, 1) and len(dropped := forgotten.dropped_with_prefix(store, name)) == 1:
+        return dropped[0]
     return find_session(store, name, config, config.home / "sessions", lambda problem: None).id
 
 
@@ -61,11 +56,15 @@ def plan_session(config: Config, store: Store, session_id: str) -> SessionPlan:
         naming = [blob for node in nodes for blob in node.blobs if output_names([blob.content])]
         outputs |= output_names(blob.content for blob in naming)
         blobs |= {blob.id for blob in naming}
-    ours = bool(session and home.is_our_file(config.home, session))
+    ours = bool(session and home.is_our_file(config.home, store, session))
     file = Path(session.file) if session and session.file else None
     named = [file] if file and (ours or (session and session.origin == OURS and not file.exists())) else []
-    named += [path for path in home.files_below(config.home / "sessions") if home.is_named_for(path, session_id)]
-    named += [link for link in _pending_links(config, session_id) if home.session_in(link, session_id)]
+    in_home = (path for path in home.files_below(config.home / "sessions") if home.is_named_for(path, session_id))
+    named += [path for path in in_home if home.is_for(store, path, session_id)]
+    waiting = (session_files.in_home(config.home, link.resolve()) for link in _pending_links(config, store, session_id))
+    named += [path for path in waiting if home.session_in(path, session_id)]
+    if store.files and store.files.usual_store_has(session_id):
+        prompts.clear()  # What was typed belongs to the home, whose own store keeps the session.
     files = {copy for path in named for copy in home.with_copies(path)}
     return SessionPlan(
         id=session_id,
@@ -80,19 +79,19 @@ def plan_session(config: Config, store: Store, session_id: str) -> SessionPlan:
 
 def forget_session(config: Config, store: Store, plan: SessionPlan) -> None:
     """Hold the session from before the plan is made."""
-    for file in (*_pending_links(config, plan.id), *plan.files):
+    for file in (*_pending_links(config, store, plan.id), *plan.files):
         file.unlink(missing_ok=True)
     prompt_history.remove(config.home, plan.prompts)
     if not forgotten.is_dropped(store, plan.id):
         dropping.drop(store, plan.id)
-    unused = {snapshot for (snapshot,) in store.query(f"SELECT snapshot FROM pf_snapshots WHERE {_UNUSED_MARK}")}
-    if unused:
+    if unused := dropping.orphaned_snapshots(store):
         snapshot_stores.collect(config, snapshots.live(store), store.location, at_once=unused)
-        with store.transaction():
-            store.query(f"DELETE FROM pf_snapshots WHERE {_UNUSED_MARK}")
+        dropping.delete_orphaned_marks(store)
     home.delete_backups(store)
     space.vacuum(store)
 
 
-def _pending_links(config: Config, session_id: str) -> list[Path]:
-    return [link for folder in config.home.glob("pending/*") if (link := folder / lock_name(session_id)).is_symlink()]
+def _pending_links(config: Config, store: Store, session_id: str) -> list[Path]:
+    return [
+        link for link in session_files.pending_links(config.home, store.location) if link.name == lock_name(session_id)
+    ]

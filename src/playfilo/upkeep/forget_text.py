@@ -9,12 +9,11 @@ from playfilo.config import Config
 from playfilo.history.nodes import Node
 from playfilo.redaction.nodes import masked_json, masked_node
 from playfilo.redaction.secret import Secret
-from playfilo.store import forgotten, graph
+from playfilo.store import forgotten, graph, session_files, sessions
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.upkeep import space
-from playfilo.store.upkeep.integrity import pages
-from playfilo.store.upkeep.scrubbing import Scrubber
+from playfilo.store.upkeep.scrubbing import Scrubber, nodes_using
 from playfilo.upkeep import home
 from playfilo.workspace import upkeep as snapshot_stores
 
@@ -45,9 +44,11 @@ def plan_text(config: Config, store: Store, secret: Secret) -> TextPlan:
     scrubber = Scrubber(store, secret.mask, secret.may_be_in)
     scrubber.refuse_ids()
     blobs = {blob.id for blob, _ in scrubber.blobs()}
-    users = dict(_users(store, blobs))
+    users = dict(nodes_using(store, blobs))
     other_rows = len(blobs.difference(*users.values())) + sum(1 for _ in scrubber.cells())
-    sources = (Path(s.file) for s in home.every_session(store) if s.file and not home.is_our_file(config.home, s))
+    sources = (
+        Path(s.file) for s in home.every_session(store) if s.file and not home.is_our_file(config.home, store, s)
+    )
     return TextPlan(
         nodes=len(users),
         examples=[masked_node(node, secret.mask) for node in graph.nodes(store, list(users)[:_EXAMPLES])],
@@ -88,20 +89,18 @@ def _may_be_in_backups(store: Store, secret: Secret) -> bool:
     return bool(space.table_copies(store)) or any(home.holds(file, secret.may_be_in) for file in home.backups(store))
 
 
-def _users(store: Store, blobs: set[str]) -> Iterator[tuple[str, set[str]]]:
-    for rows in pages(store, "id, parts_list", "nodes") if blobs else ():
-        yield from ((node_id, used) for node_id, parts in rows if (used := blobs.intersection(graph.part_ids(parts))))
-
-
 def _files_with(config: Config, store: Store, secret: Secret) -> Iterator[Path]:
     inside = [(config.home / name).resolve() for name in _OUR_FOLDERS]
     # A session can be given a file anywhere. One that the store has missed is known by its link alone.
-    named = [Path(s.file) for s in home.every_session(store) if s.file and home.is_our_file(config.home, s)]
-    named += [link for link in config.home.glob("pending/*/*") if home.session_in(link)]
+    named = [Path(s.file) for s in home.every_session(store) if s.file and home.is_our_file(config.home, store, s)]
+    waiting = (session_files.in_home(config.home, link.resolve()) for link in config.home.glob("pending/*/*"))
+    named += filter(home.session_in, waiting)
     outside = (file for file in named if not file.resolve().is_relative_to(inside[0]))
     for file in dict.fromkeys(chain(*map(home.files_below, inside), *map(home.with_copies, outside))):
         if home.holds(file, secret.may_be_in) and any(old != new for old, new in _pieces(file, secret)):
-            yield file
+            source = home.session_in(file)
+            if not (source and store.files and store.files.is_kept_by_another(source.header["id"], file)):
+                yield file
 
 
 def _pieces(file: Path, secret: Secret) -> Iterator[tuple[bytes, bytes]]:
@@ -126,6 +125,4 @@ def _mask_file(store: Store, file: Path, secret: Secret) -> None:
     old_size = file.stat().st_size
     home.replace_content(file, (masked for _, masked in _pieces(file, secret)))
     if file.suffix not in (".bak", ".partial") and (source := home.session_in(file)):
-        sql = "UPDATE pf_sessions SET file_size = ? WHERE id = ? AND file_size = ?"
-        with store.transaction():
-            store.query(sql, file.stat().st_size, source.header["id"], old_size)
+        sessions.resize_file(store, source.header["id"], old_size, file.stat().st_size)

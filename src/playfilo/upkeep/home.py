@@ -14,7 +14,6 @@ from playfilo.store.base import Store
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.store.sqlite import SqliteStore
 from playfilo.store.upkeep import space
-from playfilo.store.upkeep.integrity import pages
 
 _CHUNK, _OVERLAP = 2**20, 2**18
 
@@ -72,17 +71,22 @@ def delete_backups(store: Store) -> None:
 
 
 def every_session(store: Store) -> Iterator[SessionInfo]:
-    for rows in pages(store, "id", "pf_sessions"):
-        yield from (session for (session_id,) in rows if (session := sessions.get(store, session_id)))
+    return (session for session_id in sessions.all_ids(store) if (session := sessions.get(store, session_id)))
 
 
-def is_our_file(home: Path, session: SessionInfo) -> bool:
+def is_our_file(home: Path, store: Store, session: SessionInfo) -> bool:
     """Whether the session's file is ours to change. That of an imported session is its tool's."""
     if not session.file:
         return False
     if session.origin == OURS:  # The path may be another machine's, or hold something else by now.
         return session_in(Path(session.file), session.id) is not None
-    return Path(session.file).resolve().is_relative_to((home / "sessions").resolve())
+    file = Path(session.file)
+    return file.resolve().is_relative_to((home / "sessions").resolve()) and is_for(store, file, session.id)
+
+
+def is_for(store: Store, file: Path, session_id: str) -> bool:
+    """Whether a session file under the home is this store's, and not that of another which shares the home."""
+    return store.files is None or store.files.owns(session_id, file)
 
 
 def session_in(file: Path, session_id: str | None = None) -> Source | None:

@@ -5,6 +5,7 @@ import shlex
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from playfilo.config import Config
@@ -18,26 +19,25 @@ from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.index import catch_up
 from playfilo.store.opening import open_store
+from playfilo.store.outline import pulse
 from playfilo.text import printable
 from playfilo.web import listing
 from playfilo.web.captions import caption
 from playfilo.web.entries import changes_json, entry_json
 from playfilo.web.outline import outline
+from playfilo.workspace.project import project_of
 
 Query = Mapping[str, str]
 
 MAX_HITS = 50
 MAX_NODES = 500
 
-_PULSE = """SELECT (SELECT MAX(seq) FROM pf_nodes), (SELECT MAX(seq) FROM pf_entries), (SELECT MAX(id) FROM action_log),
-    (SELECT MAX(seq) FROM pf_snapshots), (SELECT COUNT(*) FROM pf_sessions)"""
-
 
 @dataclass
 class Answers:
     config: Config
     url: str | None
-    project: str
+    folder: Path
     store: Store
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -65,16 +65,16 @@ class Answers:
             self.store.close()
             self.store = open_store(self.config, self.url)
         catch_up(self.store)
-        return str(self.store.query(_PULSE))
+        return pulse(self.store)
 
     def _sessions(self, query: Query) -> list[JsonObject]:
-        project = None if query.get("scope") == "all" else self.project
+        project = None if query.get("scope") == "all" else project_of(self.folder)
         return [listing.session_json(each) for each in listing.recent(self.store, project, _count(query, "limit"))]
 
     def _outline(self, query: Query) -> JsonObject:
         session = listing.named(self.store, query.get("session", ""))
         drawn = outline(self.store, session, relatives=True, known=_count(query, "known"), last=query.get("last", ""))
-        elsewhere = session.cwd if session.project != self.project else None
+        elsewhere = session.cwd if session.project != project_of(self.folder) else None
         return drawn | {"program": self._program(elsewhere)}
 
     def _captions(self, query: Query) -> JsonObject:
@@ -107,7 +107,7 @@ class Answers:
         return graph.nodes(self.store, sql_text(query.get("nodes", "")).split(",")[:MAX_NODES])
 
     def _view(self) -> View:
-        return shell_view(self.store, self.project)
+        return shell_view(self.store, self.folder)
 
     def _program(self, folder: str | None) -> str:
         """How to start Playfilo on this store, and in the session's folder if this machine has it."""

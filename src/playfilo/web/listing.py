@@ -5,7 +5,7 @@ from itertools import islice
 from playfilo.errors import PlayfiloError
 from playfilo.history.describe import preview
 from playfilo.history.jsontext import JsonObject
-from playfilo.store import graph, sessions
+from playfilo.store import graph, outline, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.store.graph import Place
 from playfilo.store.index import has_foreign_nodes
@@ -23,10 +23,7 @@ def recent(store: Store, project: str | None, limit: int) -> list[SessionInfo]:
     """Newest first. A tree has no project, and so is listed in all."""
     found = sessions.recent(store, project, limit)
     if has_foreign_nodes(store):
-        sql = """SELECT id FROM pf_nodes p WHERE depth = 0
-            AND NOT EXISTS (SELECT 1 FROM pf_entries e WHERE e.node = p.seq AND e.copied = 0)
-            ORDER BY seq DESC LIMIT ?"""
-        found += [_tree(store, graph.place(store, root_id)) for (root_id,) in store.query(sql, limit)]
+        found += [_tree(store, root) for root in outline.loose_roots(store, limit)]
     return sorted(found, key=lambda session: -session.updated)[:limit]
 
 
@@ -43,7 +40,7 @@ def home_of(store: Store, node_id: str) -> str:
     if holders := sessions.holding(store, node_id):
         return holders[0].id
     *_, first = graph.spans(store, graph.place(store, node_id))
-    return TREE + str(store.value("SELECT id FROM pf_nodes WHERE line = ? AND depth = 0", first.line))
+    return TREE + outline.start_of_line(store, first.line, 1)[0]
 
 
 def title_of(session: SessionInfo) -> str:
@@ -57,8 +54,8 @@ def session_json(session: SessionInfo) -> JsonObject:
 
 def _tree(store: Store, root: Place) -> SessionInfo:
     newest = graph.subtree(store, root)[1]
-    first = store.query("SELECT id FROM pf_nodes WHERE line = ? ORDER BY depth LIMIT ?", root.line, _PROMPT_WITHIN)
-    prompts = (node for node in graph.nodes(store, [node_id for (node_id,) in first]) if node.kind == "user")
+    first = graph.nodes(store, outline.start_of_line(store, root.line, _PROMPT_WITHIN))
+    prompts = (node for node in first if node.kind == "user")
     title = "".join(preview(node, _TITLE_LENGTH) for node in islice(prompts, 1))
     updated = graph.node(store, newest.id).timestamp
     return SessionInfo(TREE + root.id, None, head=newest.id, updated=updated, origin="no session", title=title)

@@ -4,27 +4,19 @@ Each node has a row, and is referred to by its row's number.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from playfilo.history.jsontext import JsonObject
-from playfilo.store import graph, sessions
-from playfilo.store.actions import INCARNATE, REWIND
+from playfilo.store import actions, sessions
+from playfilo.store import outline as shape
+from playfilo.store.actions import INCARNATE
 from playfilo.store.base import Store
+from playfilo.store.outline import Member
 from playfilo.store.sessions import SessionInfo
 from playfilo.text import one_line, printable
 from playfilo.web.listing import session_json
 
 _TAG_LENGTH = 100
 _KINDS = {"user": "prompt", "assistant": "reply", "toolResult": "result", "compaction": "compaction"}
-_MEMBERS = "SELECT p.seq, p.id, n.parent_id, p.kind, n.timestamp FROM pf_nodes p JOIN nodes n ON n.id = p.id"
-
-
-class Member(NamedTuple):
-    seq: int
-    id: str
-    parent_id: str | None
-    kind: str
-    time: int
 
 
 def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int = 0, last: str = "") -> JsonObject:
@@ -32,8 +24,10 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
 
     A page that has `known` rows, of which `last` is the last, gets only the rest if those still stand.
     """
-    entries = _entries(store, session.id)
-    members = _members(store, [node_id for node_id, _ in entries] or list(filter(None, [session.head])), relatives)
+    entries = sessions.entries(store, session.id)
+    members = shape.members(
+        store, [entry.node_id for entry in entries] or list(filter(None, [session.head])), relatives
+    )
     number = {member.id: index for index, member in enumerate(members)}
     start = known if number.get(last) == known - 1 else 0
     labels = sessions.labels(store, session.id)
@@ -50,36 +44,10 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
     }
 
 
-def _entries(store: Store, session_id: str) -> list[tuple[str, int]]:
-    sql = """SELECT p.id, e.copied FROM pf_sessions s JOIN pf_entries e ON e.session = s.seq
-        JOIN pf_nodes p ON p.seq = e.node WHERE s.id = ? ORDER BY e.seq"""
-    return store.query(sql, session_id)
-
-
-def _steps(entries: Sequence[tuple[str, int]]) -> list[str]:
+def _steps(entries: Sequence[sessions.Entry]) -> list[str]:
     """What the session lived through: the path that it began with, then its own nodes, but no path it jumped onto."""
-    begun = next((index for index, (_, copied) in enumerate(entries) if not copied), len(entries))
-    return [node_id for index, (node_id, copied) in enumerate(entries) if index < begun or not copied]
-
-
-def _members(store: Store, node_ids: Sequence[str], relatives: bool) -> list[Member]:
-    """Parents first."""
-    if relatives:
-        lines = _joined_lines(store, {place.line for place in graph.places(store, node_ids).values()})
-        rows = store.query_among(f"{_MEMBERS} WHERE p.line IN ({{}})", list(lines))
-    else:
-        rows = store.query_among(f"{_MEMBERS} WHERE p.id IN ({{}})", node_ids)
-    return sorted(set(map(Member._make, rows)))
-
-
-def _joined_lines(store: Store, lines: set[int]) -> set[int]:
-    found, new = set(lines), list(lines)
-    while new:
-        above = store.query_among("SELECT parent_line FROM pf_lines WHERE line IN ({})", new)
-        below = store.query_among("SELECT line FROM pf_lines WHERE parent_line IN ({})", new)
-        new = list({line for (line,) in above + below} - found)
-        found.update(new)
-    return found
+    begun = next((index for index, entry in enumerate(entries) if not entry.copied), len(entries))
+    return [entry.node_id for index, entry in enumerate(entries) if index < begun or not entry.copied]
 
 
 def _row(member: Member, number: dict[str, int]) -> JsonObject:
@@ -89,18 +57,16 @@ def _row(member: Member, number: dict[str, int]) -> JsonObject:
 
 def _moves(store: Store, number: dict[str, int]) -> list[JsonObject]:
     """`arrival` is the node that the move wrote under its target."""
-    sql = "SELECT action_type, from_node, to_node FROM action_log WHERE action_type IN (?, ?) ORDER BY id"
     return [
-        {"kind": "jump" if kind == INCARNATE else "rewind", "left": number.get(left), "arrival": number[arrival]}
-        for kind, left, arrival in store.query(sql, INCARNATE, REWIND)
+        {"kind": "jump" if kind == INCARNATE else "rewind", "left": number.get(left or ""), "arrival": number[arrival]}
+        for kind, left, arrival in actions.moves(store)
         if arrival in number
     ]
 
 
 def _changed(store: Store, members: Sequence[Member]) -> list[int]:
     """The nodes whose snapshot is not the one before it on their path."""
-    sql = "SELECT node, snapshot FROM pf_snapshots WHERE node IN ({}) ORDER BY seq DESC"
-    own: dict[str, str | None] = dict(store.query_among(sql, [member.id for member in members]))
+    own = shape.own_snapshots(store, [member.id for member in members])
     files: dict[str | None, str | None] = {}
     changed = []
     for index, member in enumerate(members):
@@ -112,8 +78,8 @@ def _changed(store: Store, members: Sequence[Member]) -> list[int]:
 
 
 def _other_heads(store: Store, session: SessionInfo, number: dict[str, int]) -> list[tuple[int, str]]:
-    heads = store.query("SELECT id, head FROM pf_sessions WHERE id <> ?", session.id)
-    others = (sessions.get(store, other_id) for other_id, head in heads if head in number)
+    heads = sessions.heads(store).items()
+    others = (sessions.get(store, other_id) for other_id, head in heads if head in number and other_id != session.id)
     # Not the title: a fork has the same one.
     return [
         (number[other.head], printable(one_line(other.name or f"session {other.id}", _TAG_LENGTH)))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from playfilo.history.nodes import Node
-from playfilo.store import graph, sessions
+from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.fulltext.index import SIZES
 from playfilo.store.fulltext.words import Word
+from playfilo.store.reach import reach_clause
 
 Clause = tuple[Word, ...]
 """Words that must all be there."""
@@ -44,7 +45,7 @@ class Filter:
         time = "(SELECT timestamp FROM nodes n WHERE n.id = p.id)"
         wanted = {"p.kind = ?": self.kind, held: self.session, f"{time} >= ?": self.since, f"{time} < ?": self.until}
         given = {test: sql_text(v) if isinstance(v, str) else v for test, v in wanted.items() if v is not None}
-        reach, parameters = sessions.reach_clause("p.seq", self.project, self.own_session) if self.project else ("", [])
+        reach, parameters = reach_clause("p.seq", self.project, self.own_session) if self.project else ("", [])
         return "".join(f" AND {test}" for test in (*given, reach) if test), [*given.values(), *parameters]
 
 

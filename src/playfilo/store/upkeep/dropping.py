@@ -12,6 +12,8 @@ from playfilo.store.graph import Place
 from playfilo.store.upkeep import space
 
 _KEY = "(SELECT seq FROM pf_sessions WHERE id = ?)"
+_UNUSED_MARK = """NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = pf_snapshots.node)
+    AND NOT EXISTS (SELECT 1 FROM pf_sessions s WHERE s.id = pf_snapshots.session)"""
 _PAGE = 200
 
 
@@ -58,6 +60,16 @@ def drop(store: Store, session_id: str) -> None:
         store.query("INSERT INTO pf_dropped VALUES (?) ON CONFLICT DO NOTHING", session_id)
 
 
+def orphaned_snapshots(store: Store) -> set[str]:
+    """Those that dropped sessions took."""
+    return {snapshot for (snapshot,) in store.query(f"SELECT snapshot FROM pf_snapshots WHERE {_UNUSED_MARK}")}
+
+
+def delete_orphaned_marks(store: Store) -> None:
+    with store.transaction():
+        store.query(f"DELETE FROM pf_snapshots WHERE {_UNUSED_MARK}")
+
+
 def _unfiled_results(store: Store, parents: Sequence[Place]) -> list[Place]:
     """The first Playfilo ended a branch that it left with tool results that are in no session file."""
     sql = """SELECT p.seq, p.id, p.line, p.depth, p.kind FROM nodes n JOIN pf_nodes p ON p.id = n.id
@@ -84,7 +96,8 @@ def _delete_session(store: Store, session_id: str) -> None:
     )
     for table in ("pf_entries", "pf_labels"):
         store.query(f"DELETE FROM {table} WHERE session = {_KEY}", session_id)
-    store.query("DELETE FROM pf_imports WHERE session = ?", session_id)
+    for table in ("pf_imports", "pf_session_places"):
+        store.query(f"DELETE FROM {table} WHERE session = ?", session_id)
     store.query("DELETE FROM pf_sessions WHERE id = ?", session_id)
 
 

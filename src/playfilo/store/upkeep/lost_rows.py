@@ -1,35 +1,21 @@
-"""Putting damaged and missing rows back from session files. A row is taken only if it has the hash that is wanted."""
+"""Putting damaged and missing rows back from another store. A row is taken only if it has the hash that is wanted."""
 
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection
 
-from playfilo.formats.source import NotASession, Source
 from playfilo.history.blobs import Blob
 from playfilo.redaction.nodes import masked_blob
 from playfilo.store import forgotten, graph
 from playfilo.store.base import Store
 from playfilo.store.graph import NODE_COLUMNS
-from playfilo.store.opening import memory_store
-from playfilo.store.sessions import OURS
 from playfilo.store.upkeep.integrity import blob_pages, rehash
-from playfilo.transfer.ingest import ingest
 
 _COLUMNS = NODE_COLUMNS.replace("n.", "")
 
 
-def restore_rows(store: Store, sources: Iterable[Source], node_ids: Collection[str], blob_ids: Collection[str]) -> int:
-    """Returns how many were put back."""
-    nodes, blobs, restored = set(node_ids), set(blob_ids), 0
-    for source in sources if nodes or blobs else ():
-        with memory_store() as scratch, suppress(NotASession):
-            ingest(scratch, source, own=source.origin == OURS)
-            with store.transaction():
-                restored += _restore_nodes(store, scratch, nodes, blobs)
-                restored += _restore_blobs(store, scratch, blobs)
-        if not (nodes or blobs):
-            break
-    _make_readable(store, blobs)
-    return restored
+def restore(store: Store, scratch: Store, nodes: set[str], blobs: set[str]) -> int:
+    """Takes the ids that it finds in `scratch` out of the two sets. Returns how many rows were put back."""
+    with store.transaction():
+        return _restore_nodes(store, scratch, nodes, blobs) + _restore_blobs(store, scratch, blobs)
 
 
 def _restore_nodes(store: Store, scratch: Store, nodes: set[str], blobs: set[str]) -> int:
@@ -62,7 +48,7 @@ def _restore_blobs(store: Store, scratch: Store, blobs: set[str]) -> int:
     return len(found)
 
 
-def _make_readable(store: Store, blob_ids: Collection[str]) -> None:
+def make_readable(store: Store, blob_ids: Collection[str]) -> None:
     """What is left of them stays, and still fails the check. But bytes that are no UTF-8 would jam their sessions."""
     for page in blob_pages(store) if blob_ids else ():
         if rows := [(blob.content, blob.id) for blob in page if blob.id in blob_ids]:

@@ -8,6 +8,7 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import Blob
 from playfilo.history.jsontext import dumps
 from playfilo.redaction.nodes import Mask, masked_blob, masked_json, masked_value
+from playfilo.store import graph
 from playfilo.store.base import Store
 from playfilo.store.forgotten import vouch_for
 from playfilo.store.upkeep.integrity import blob_pages, damaged_blobs, pages
@@ -18,6 +19,7 @@ _COLUMNS = (
     ("nodes", "id", ("config_json", "thought_signatures")),
     ("action_log", "id", ("metadata",)),
     ("pf_entries", "seq", ("links",)),
+    ("pf_session_places", "session", ("branch",)),
 )
 _IDS = (("nodes", "id, parent_id, role, external_id"), ("pf_sessions", "id"), ("pf_entries", "seq, entry_id"))
 
@@ -78,3 +80,9 @@ class Scrubber:
         """The path of a session's file stays, like that of its project: the session could not be found without."""
         details = json.loads(text)
         return dumps(masked_value(details, self.mask) | {"file": details.get("file")})
+
+
+def nodes_using(store: Store, blobs: set[str]) -> Iterator[tuple[str, set[str]]]:
+    """Each node that has some of these blobs as parts, and which."""
+    for rows in pages(store, "id, parts_list", "nodes") if blobs else ():
+        yield from ((node_id, used) for node_id, parts in rows if (used := blobs.intersection(graph.part_ids(parts))))

@@ -34,6 +34,11 @@ def size(store: Store) -> int:
     return total
 
 
+def counts(store: Store) -> dict[str, int]:
+    tables = {"node": "nodes", "blob": "blobs", "session": "pf_sessions"}
+    return {noun: int(store.value(f"SELECT COUNT(*) FROM {table}")) for noun, table in tables.items()}
+
+
 def content_sizes(store: Store) -> dict[str, int]:
     """Bytes by type of blob."""
     length = "LENGTH(CAST(content AS BLOB))" if store.dialect == "sqlite" else "OCTET_LENGTH(content)"
