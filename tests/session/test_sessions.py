@@ -5,7 +5,6 @@ import subprocess
 import pytest
 
 from playfilo import Image, PlayfiloError, events, open_history
-from playfilo.tools.user_shell import run_user_shell
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Reply, Tokens, call
 from tests.support.graphs import PIXEL, jump, lines_of, original_home, pi_file, reply, said, sql, user
 from tests.support.needs import DATA
@@ -38,7 +37,7 @@ async def test_a_restart_gives_the_same_request_with_reasoning_byte_for_byte(ser
     thinking = Reply("Looking.", thinking="a thought to keep", calls=[call("bash", command="echo é")], redacted=True)
     server.script(thinking, Reply("Seen.", thinking="a second thought"))
     async with agent_on(server, protocol, session=pi_file(project / "pi.jsonl", [plain, reply("fine")])) as agent:
-        await run_user_shell(agent, "echo from the user", print)
+        await agent.shell("echo from the user")
         await agent.prompt("look", [Image(PIXEL, "image/png")])
         head, usage = agent.head, agent.stats().path.usage
         await agent.prompt("next")

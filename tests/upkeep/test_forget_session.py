@@ -31,7 +31,7 @@ async def two_sessions(server):
             await second.prompt("what else?")
         await first.prompt(f"write down {PRIVATE}")
         for typed in ("what else?", f"write down {PRIVATE}"):
-            save_prompt(first._runtime.services, typed)
+            save_prompt(first, typed)
     return first.session_id, second.session_id
 
 

@@ -48,7 +48,7 @@ async def leak(server, project):
         first = next(node.id for node in agent._runtime.session.path if node.kind == "user")
         server.script(Reply(calls=[call("recall", hash=first, budget=95)]), jump(first, f"it is {SECRET}"), "Back.")
         await agent.prompt("look back")
-        save_prompt(agent._runtime.services, f"use {SECRET}")
+        save_prompt(agent, f"use {SECRET}")
         return agent.session_id, first
 
 

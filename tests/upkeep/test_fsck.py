@@ -126,7 +126,7 @@ def test_a_corrupt_file_is_explained_and_left_as_it_is(home, run, start, argumen
         said = run("fsck", *arguments, code=1)
     except PlayfiloError as error:
         said = str(error)
-        assert "Move it aside" in said and "2 session files" in said and "before-format-1.db" in said
+        assert "Move it aside" in said and "2 session files" in said and "before-format-2.db" in said
     assert "damaged" in said or "cannot be repaired" in said
     assert file.read_bytes() == data
 

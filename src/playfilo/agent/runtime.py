@@ -18,6 +18,7 @@ from playfilo.history.nodes import Node
 from playfilo.history.settings import Settings
 from playfilo.llm.model import Model, ModelInfo
 from playfilo.memory.view import View
+from playfilo.redaction.fingerprints import Fingerprints
 from playfilo.resources import Resources
 from playfilo.sandbox.environment import Environment
 from playfilo.session.services import SessionServices
@@ -131,7 +132,7 @@ class Runtime:
             environment.variables,
             progress,
             services.redactor.keys,
-            services.forgotten.texts,
+            services.redactor.forgotten or Fingerprints(),
             _environment=environment,
         )
 

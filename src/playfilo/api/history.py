@@ -19,7 +19,6 @@ from playfilo.store.opening import open_store
 from playfilo.store.outline import Link, links
 from playfilo.store.sessions import Record, SessionInfo
 from playfilo.workspace.diff import Change
-from playfilo.workspace.project import project_of
 
 ExportFormat = Literal["html", "markdown", "jsonl"]
 
@@ -115,4 +114,4 @@ def open_history(
 ) -> Iterator[History]:
     config = load_config(home)
     with open_store(config, os.fspath(store) if store else None) as opened:
-        yield History(config, opened, partial(shell_view, opened, project_of(user_path(cwd).resolve())))
+        yield History(config, opened, partial(shell_view, opened, user_path(cwd).resolve()))

@@ -89,9 +89,7 @@ async def open_agent(
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
-        services = SessionServices(
-            config, opened, folder, project_of(folder), persist, dispatcher.warn, opened.redactor.keys
-        )
+        services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn)
         runtime = Runtime(
             services=services,
             dispatcher=dispatcher,
@@ -146,7 +144,6 @@ def _open_store(config: Config, url: str | None) -> Store:
     """A store that fails is the session's to report and outlast. One that the user named wrongly is an error."""
     store = store_for(config, url)
     try:
-        store.query("SELECT 1")
         catch_up(store)
     except StoreError as error:
         if chosen_url(config, url) and (isinstance(error, NotAStore) or store.dialect != "sqlite"):
@@ -158,7 +155,7 @@ def _open_session(services: SessionServices, name: str | None, latest: bool, nod
     with suppress(StoreError):
         opening.catch_up_pending(services)
     if node:
-        target = resolve_target(shell_view(services.store, services.project), node)
+        target = resolve_target(shell_view(services.store, services.cwd), node)
         session = opening.fork(services, target.id, next(iter(sessions.holding(services.store, target.id)), None))
     elif name:
         session = opening.open_named(services, name)

@@ -9,7 +9,6 @@ from playfilo.cli.options import store_option
 from playfilo.cli.output import show
 from playfilo.config import Config, load_config
 from playfilo.errors import PlayfiloError
-from playfilo.store import session_files
 from playfilo.store.base import Store, StoreError
 from playfilo.store.opening import open_store, store_for
 from playfilo.store.upkeep import space
@@ -73,7 +72,8 @@ def _verdict(store: Store) -> str:
 
 def _ways_out(config: Config, url: str | None, error: StoreError) -> str:
     store = store_for(config, url)
-    files = sum(1 for _ in session_files.folder_of(config.home, store.location).glob("--*/*.jsonl"))
+    found = (home.session_in(file) for file in home.files_below(config.home / "sessions") if file.suffix == ".jsonl")
+    files = sum(home.is_for(store, source.path, source.header["id"]) for source in found if source)
     older = [file for file in home.backups(store) if file.suffix == ".db" and "repair" not in file.name]
     cause = (
         "cannot be repaired in place"

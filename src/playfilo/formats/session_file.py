@@ -22,12 +22,12 @@ def make_header(session_id: str, now: int, cwd: Path, parent_file: str | None) -
     return header | ({"parentSession": parent_file} if parent_file else {}) | {"playfilo": 1}
 
 
-def project_folder(folder: Path, project: str) -> Path:
-    return folder / f"--{_safe(project).strip('-')[-150:]}--"
+def project_folder(home: Path, project: str, prefix: str = "") -> Path:
+    return home / "sessions" / f"{prefix}--{_safe(project).strip('-')[-150:]}--"
 
 
-def default_file(folder: Path, project: str, header: JsonObject) -> Path:
-    return project_folder(folder, project) / f"{_safe(str(header.get('timestamp')))}_{_safe(header['id'])}.jsonl"
+def file_name(header: JsonObject) -> str:
+    return f"{_safe(str(header.get('timestamp')))}_{_safe(header['id'])}.jsonl"
 
 
 def encode_lines(lines: Iterable[JsonObject]) -> bytes:

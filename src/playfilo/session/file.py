@@ -130,4 +130,4 @@ def _place_for(services: SessionServices, info: SessionInfo, *, readable: bool) 
     """Where it was, unless that is on another machine or now holds something else."""
     if info.file and (file := Path(info.file)) and (readable or (file.parent.is_dir() and not file_size(file))):
         return file
-    return session_file.default_file(services.files_folder, info.project or services.project, info.header)
+    return services.files_folder(info.project) / session_file.file_name(info.header)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playfilo.errors import PlayfiloError
 from playfilo.formats.read import read_source
-from playfilo.formats.session_file import default_file, encode_lines, make_header, project_folder
+from playfilo.formats.session_file import encode_lines, file_name, make_header
 from playfilo.formats.source import NotASession
 from playfilo.fs import lock
 from playfilo.history.entries import as_text
@@ -34,7 +34,7 @@ def begin(services: SessionServices, file: Path | None = None, parent: SessionIn
     info = services.used_here(info)
     if not services.persistent:
         return Session(services, info, None, ExitStack())
-    file, first_line = file or default_file(services.files_folder, services.project, header), encode_lines([header])
+    file, first_line = file or services.files_folder() / file_name(header), encode_lines([header])
     info = replace(info, file=str(file), file_size=len(first_line))
     return Session(
         services,
@@ -93,7 +93,7 @@ def locate(services: SessionServices, name: str) -> SessionInfo:
     info = find_session(services.store, name, services.config, services.cwd, services.warn)
     if info.origin == OURS and names_a_file(name, services.cwd) and info.file and not file_size(Path(info.file)):
         return replace(
-            info, file=str(session_file(name, services.files_folder, services.cwd))
+            info, file=str(session_file(services.store, name, services.config.home, services.cwd))
         )  # The user has moved it.
     return info
 
@@ -101,7 +101,7 @@ def locate(services: SessionServices, name: str) -> SessionInfo:
 def open_named(services: SessionServices, name: str) -> Session:
     """A file that does not exist, or is empty, starts a session there."""
     if names_a_file(name, services.cwd):
-        file = session_file(name, services.files_folder, services.cwd)
+        file = session_file(services.store, name, services.config.home, services.cwd)
         if not file.is_dir() and not file_size(file):
             with suppress(StoreError):
                 if known := sessions.get(services.store, name):  # An imported id can look like a path.
@@ -110,7 +110,9 @@ def open_named(services: SessionServices, name: str) -> Session:
     try:
         return resume(services, locate(services, name))
     except StoreError as error:
-        return _resume_from_file(services, session_file(name, services.files_folder, services.cwd), error)
+        return _resume_from_file(
+            services, session_file(services.store, name, services.config.home, services.cwd), error
+        )
 
 
 def open_latest(services: SessionServices) -> Session:
@@ -120,7 +122,7 @@ def open_latest(services: SessionServices) -> Session:
         return resume(services, latest) if latest else begin(services)
     except StoreError as error:
         pending = [_target(services, link) for link in _pending_links(services)]
-        files = {*project_folder(services.files_folder, services.project).glob("*.jsonl"), *pending}
+        files = {*services.files_folder().glob("*.jsonl"), *pending}
         for file in sorted(filter(file_size, files), key=lambda file: -file.stat().st_mtime_ns):
             if _began_in(file, services.work_tree):
                 return _resume_from_file(services, file, error)

@@ -51,7 +51,6 @@ class Store(ABC):
         self.settings = settings
         self.redactor = Redactor()
         """Knows what must never be written to it."""
-        self.secrets = self.redactor.keys
         self.files: SessionFiles | None = None
         """`None` for a store that has no home."""
         self._lock_wait = settings.lock_wait

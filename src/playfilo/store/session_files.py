@@ -15,7 +15,7 @@ from pathlib import Path
 
 DEFAULT_STORE = "playfilo.db"
 
-_IN_A_HOME = re.compile(r"(.*)/(sessions/(store-[0-9a-f]{16}/)?--[^/]*--/[^/]+\.jsonl)", re.DOTALL)
+_IN_A_HOME = re.compile(r"(.*)/(sessions/(store-[0-9a-f]{16})?--[^/]*--/[^/]+\.jsonl)", re.DOTALL)
 
 
 class SessionFiles:
@@ -23,14 +23,14 @@ class SessionFiles:
         """`usual_stores` are the locations of those that the home uses when no other is named."""
         self._home = home
         self._location = location
-        self._folder = folder_of(home, location)
+        self._prefix = folder_prefix(home, location)
         self._usual = {other for other in usual_stores if not _is_same(other, location)}
         self._connections: dict[str, sqlite3.Connection] = {}
 
     def locate(self, session_id: str, recorded: str, writer: str | None) -> str | None:
         """`None` if the session needs a new file. `writer` is the store that last wrote the recorded one."""
         file = in_home(self._home, Path(recorded))
-        if file.parent.parent == self._folder:
+        if self._is_in_own_folder(file):
             return str(file)
         is_gone = _IN_A_HOME.fullmatch(recorded) and not os.path.lexists(file)
         return None if is_gone or self.is_kept_by_another(session_id, file, writer) else str(file)
@@ -38,11 +38,11 @@ class SessionFiles:
     def owns(self, session_id: str, file: Path) -> bool:
         """For a file under the home. Until format 2, every store had its files where the default store has."""
         if (found := _IN_A_HOME.fullmatch(str(file))) and found[3]:
-            return file.parent.parent == self._folder
+            return self._is_in_own_folder(file)
         return not self.is_kept_by_another(session_id, file)
 
     def is_kept_by_another(self, session_id: str, file: Path, writer: str | None = None) -> bool:
-        if file.parent.parent == self._folder:
+        if self._is_in_own_folder(file):
             return False
         others = self._usual | ({writer} if writer and not _is_same(writer, self._location) else set())
         found = (self._details(other, session_id, in_doubt={"file": str(file)}) for other in others)
@@ -50,12 +50,14 @@ class SessionFiles:
 
     def usual_store_has(self, session_id: str) -> bool:
         """Always false of the default store: its home's files are its own."""
-        is_default = self._folder == self._home / "sessions"
-        return not is_default and any(self._details(other, session_id, in_doubt={}) for other in self._usual)
+        return bool(self._prefix) and any(self._details(other, session_id, in_doubt={}) for other in self._usual)
 
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
+
+    def _is_in_own_folder(self, file: Path) -> bool:
+        return file.parent.parent == self._home / "sessions" and file.parent.name.startswith(f"{self._prefix}--")
 
     def _details(self, location: str, session_id: str, in_doubt: dict[str, str]) -> dict[str, str]:
         """A look at another store, which neither migrates it nor connects to a server."""
@@ -101,11 +103,11 @@ def pending_links(home: Path, location: str) -> list[Path]:
     return links
 
 
-def folder_of(home: Path, location: str) -> Path:
-    """Where a store's new session files go, in a folder for each project."""
+def folder_prefix(home: Path, location: str) -> str:
+    """What the names of a store's folders under `sessions/` begin with."""
     name = location.removeprefix(f"{home}/")
     is_default = name in (DEFAULT_STORE, "memory") or _is_same(location, str(home / DEFAULT_STORE))
-    return home / "sessions" if is_default else home / "sessions" / f"store-{_key(name)}"
+    return "" if is_default else f"store-{_key(name)}"
 
 
 def _is_same(one: str, other: str) -> bool:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from playfilo.errors import PlayfiloError
 from playfilo.fs import private_folder
 from playfilo.store.base import NotAStore, Row, Store, StoreError, StoreSettings
 from playfilo.store.migrations import migrate, pending_steps
@@ -22,6 +23,8 @@ _ADVICE = {
     sqlite3.SQLITE_FULL: "Free some disk space.",
     sqlite3.SQLITE_CORRUPT: "It was left as it is; `playfilo fsck` tells what is wrong.",
 }
+_OLDEST = (3, 35)
+"""It brought `RETURNING`."""
 _SHARED_LOCK = struct.pack("hhqqq", fcntl.F_RDLCK, os.SEEK_SET, 0x40000002, 510, 0)
 
 
@@ -30,6 +33,11 @@ class SqliteStore(Store):
 
     def __init__(self, file: Path | None, settings: StoreSettings) -> None:
         super().__init__(str(file or "memory"), settings)
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise PlayfiloError(
+                f"Playfilo needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Use a Python with a newer one, such as uv's or conda's."
+            )
         self.file = file
         self._connection: sqlite3.Connection | None = None
         self._presence = ExitStack()

@@ -9,7 +9,7 @@ from playfilo.formats.read import read_source
 from playfilo.formats.source import Report
 from playfilo.fs import user_path
 from playfilo.llm.connect import known_keys
-from playfilo.store import session_files, sessions
+from playfilo.store import sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.text import one_line
@@ -26,18 +26,19 @@ def find_session(store: Store, name: str, config: Config, cwd: Path, report: Rep
     """A file's entries are put in the graph on the way."""
     if not names_a_file(name, cwd) and (session := _by_id(store, name)):
         return session
-    source = read_source(session_file(name, session_files.folder_of(config.home, store.location), cwd), report)
+    source = read_source(session_file(store, name, config.home, cwd), report)
     store.redactor.keys.update(known_keys(config))
     own = source.origin == OURS and not sessions.get(store, source.header["id"])
     session = ingest(store, source, own=own).session
     return sessions.get(store, session.id) or session  # The store knows whether the file is its own to append to.
 
 
-def session_file(name: str, folder: Path, cwd: Path) -> Path:
-    """The file that a name stands for, without asking the store. `folder` has the store's session files."""
+def session_file(store: Store, name: str, home: Path, cwd: Path) -> Path:
+    """The file that a name stands for, without asking the store."""
     if names_a_file(name, cwd):
         return cwd / user_path(name)
-    files = [file for at in ("", "*/") for file in folder.glob(f"{at}*_{glob.escape(name)}*.jsonl")] if name else []
+    files = list((home / "sessions").glob(f"**/*_{glob.escape(name)}*.jsonl")) if name else []
+    files = [file for file in files if not store.files or store.files.owns(file.stem.partition("_")[2], file)]
     if len(files) != 1:
         raise _unknown(name)
     return files[0]

@@ -96,7 +96,7 @@ def _delete_session(store: Store, session_id: str) -> None:
     )
     for table in ("pf_entries", "pf_labels"):
         store.query(f"DELETE FROM {table} WHERE session = {_KEY}", session_id)
-    for table in ("pf_imports", "pf_session_places"):
+    for table in ("pf_imports", "pf_session_places", "pf_writes"):
         store.query(f"DELETE FROM {table} WHERE session = ?", session_id)
     store.query("DELETE FROM pf_sessions WHERE id = ?", session_id)
 
