@@ -28,7 +28,7 @@ class Batch:
         self._turn = asyncio.Lock()
 
     @asynccontextmanager
-    async def writing(self, file: Path | None) -> AsyncIterator[None]:
+    async def writing(self, file: Path | None) -> AsyncIterator[bool]:
         await self._open_span()
         workspace = self._recorder.workspace
         path = file and workspace.inside(file)
@@ -37,7 +37,7 @@ class Batch:
             await self._recorder.copy(self._session, copied, "before write")
         self._writers += 1
         try:
-            yield
+            yield copied is not None
         finally:
             self._writers -= 1
             self._note_write(workspace.digest(path) if path else ANY_FILE)

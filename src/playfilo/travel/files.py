@@ -112,9 +112,12 @@ class Files:
             self._batch = None
             await batch.end()
 
-    def writing(self, file: Path | None = None) -> AbstractAsyncContextManager[None]:
-        """Around the run of one tool that may write, once nothing is left to ask. `file` is all that it changes."""
-        return self._batch.writing(file) if self._batch else nullcontext()
+    def writing(self, file: Path | None = None) -> AbstractAsyncContextManager[bool]:
+        """Around the run of one tool that may write, once nothing is left to ask. `file` is all that it changes.
+
+        It gives whether that file has private copies, in which case its old text must stay out of the history.
+        """
+        return self._batch.writing(file) if self._batch else nullcontext(False)
 
     def waiting(self) -> AbstractAsyncContextManager[None]:
         """Around a wait for the user, whose edits meanwhile are their own. It is free until a tool has written."""
