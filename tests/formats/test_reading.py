@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from playfilo.formats import lines as lines_module
 from playfilo.formats.folders import usual_folders
+from playfilo.formats.parsing import lines as lines_module
 from playfilo.formats.source import NotASession
 from playfilo.history.context import context, live_path
 from playfilo.history.entries import epoch_ms

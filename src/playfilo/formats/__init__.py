@@ -1,1 +1,1 @@
-"""Session files of Pi, Claude Code and Codex."""
+"""Session files: our own, and those of other programs."""

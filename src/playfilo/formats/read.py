@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from playfilo.formats import claude_code, codex, pi
-from playfilo.formats.records import read_records
+from playfilo.formats.parsing.records import read_records
+from playfilo.formats.readers import claude_code, codex, pi
 from playfilo.formats.source import NoConversation, NotASession, Report, Source
 
 # Claude Code writes no header, and bookkeeping may come before the first message.

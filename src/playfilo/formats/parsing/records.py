@@ -7,7 +7,7 @@ from itertools import islice
 from json import JSONDecodeError
 from pathlib import Path
 
-from playfilo.formats import lines
+from playfilo.formats.parsing import lines
 from playfilo.formats.source import Report
 from playfilo.history.entries import epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps, loads

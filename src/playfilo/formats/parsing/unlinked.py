@@ -6,7 +6,7 @@ A reader takes out of a record what it converts. What is left stays in the entry
 from dataclasses import dataclass
 from typing import Any
 
-from playfilo.formats.records import Record
+from playfilo.formats.parsing.records import Record
 from playfilo.history.entries import as_text, epoch_ms, message_json, part_json
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Content, Message, Text

@@ -8,9 +8,9 @@ therefore gets another id when it is whole, and the half stays behind as a short
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from playfilo.formats import unlinked
-from playfilo.formats.records import Record, made_id
-from playfilo.formats.unlinked import UnlinkedEntry
+from playfilo.formats.parsing import unlinked
+from playfilo.formats.parsing.records import Record, made_id
+from playfilo.formats.parsing.unlinked import UnlinkedEntry
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Content, Text, Thinking, ToolCall, ToolResultMessage
 

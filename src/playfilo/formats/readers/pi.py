@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from playfilo.formats.records import Record, read_records
+from playfilo.formats.parsing.records import Record, read_records
 from playfilo.formats.source import NotASession, Report, Source
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.jsontext import JsonObject

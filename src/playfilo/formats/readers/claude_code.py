@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from playfilo.formats import pi, unlinked
-from playfilo.formats.records import Record, made_id, read_records
+from playfilo.formats.parsing import unlinked
+from playfilo.formats.parsing.records import Record, made_id, read_records
+from playfilo.formats.parsing.thread import Place, Thread
+from playfilo.formats.parsing.unlinked import UnlinkedEntry, objects, take_text, token_count
+from playfilo.formats.readers import pi
 from playfilo.formats.source import Report, Source
-from playfilo.formats.thread import Place, Thread
-from playfilo.formats.unlinked import UnlinkedEntry, objects, take_text, token_count
 from playfilo.history.entries import HEAD_MARKER, as_object, as_text
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import (

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from playfilo.formats import pi, unlinked
-from playfilo.formats.records import Record, made_id, read_records
+from playfilo.formats.parsing import unlinked
+from playfilo.formats.parsing.records import Record, made_id, read_records
+from playfilo.formats.parsing.thread import Place, Thread
+from playfilo.formats.parsing.unlinked import objects, take_text, token_count
+from playfilo.formats.readers import pi
 from playfilo.formats.source import Report, Source
-from playfilo.formats.thread import Place, Thread
-from playfilo.formats.unlinked import objects, take_text, token_count
 from playfilo.history.entries import as_list, as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps, loads
 from playfilo.history.messages import (

@@ -1,0 +1,1 @@
+"""What the readers share: from bytes to records, and from records to linked entries."""
