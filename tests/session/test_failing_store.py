@@ -73,6 +73,36 @@ async def test_what_neither_store_nor_file_took_is_saved_elsewhere(home, tmp_pat
     assert file_matches_store(director.agent)
 
 
+async def test_importing_that_file_after_going_on_keeps_the_newer_turn(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    copy = Path(shlex.split((await end_with_nowhere_to_write(home, monkeypatch)).partition("playfilo import")[2])[0])
+    async with directed(continue_latest=True) as director:
+        newer = await director.prompt()
+    with open_store(load_config()) as store:
+        assert [outcome.added for outcome in import_files(store, find_files(copy), pytest.fail)] == [2]
+        assert sessions.head_ref(store) == newer
+    async with directed(continue_latest=True) as director:
+        assert director.agent.head == newer
+    assert file_matches_store(director.agent)
+    async with directed(session=director.agent.session_file, store=tmp_path / "from-the-file.db") as director:
+        assert director.agent.head == newer
+
+
+async def test_a_jump_waits_its_turn_after_a_wait_has_timed_out(home, any_store_url):
+    configure(home, "[store]\nlock_wait = 1\n[snapshots]\nenabled = false")
+    with open_store(load_config(), any_store_url, create=True) as rival, ExitStack() as held:
+
+        def jump_just_before_the_rival_ends():
+            threading.Timer(0.3, held.close).start()
+            return [director.tobe(target, "keep")]
+
+        async with directed(store=any_store_url) as director:
+            target = await director.prompt()
+            held.enter_context(rival.transaction())
+            await director.prompt(jump_just_before_the_rival_ends)
+    assert "will catch up" in director.seen(Notice)[0].text and len(director.seen(Jumped)) == 1
+
+
 async def test_a_loss_that_cannot_be_helped_is_told(home, monkeypatch):
     monkeypatch.setattr(session_file, "save_elsewhere", no_space)
     assert "is lost" in await end_with_nowhere_to_write(home, monkeypatch)

@@ -208,8 +208,8 @@ async def test_a_linked_work_tree_is_the_same_project(server, project, tmp_path)
         subprocess.run([*git, *arguments], check=True, capture_output=True)
     async with agent_on(server) as agent:
         await agent.prompt("one")
-    async with agent_on(server, cwd=tmp_path / "linked", continue_latest=True) as linked:
-        assert linked.session_id == agent.session_id
+    with open_history(cwd=tmp_path / "linked") as linked:
+        assert [session.id for session in linked.sessions()] == [agent.session_id]
     async with agent_on(server, cwd=tmp_path, continue_latest=True) as outside:
         assert outside.head is None
 

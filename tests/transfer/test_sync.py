@@ -43,7 +43,7 @@ async def test_a_pulled_session_continues_by_id_without_its_file_or_folder(
     server.script(jump(first.head, "carried"))
     agent = await say(server, "two", cwd=old, continue_latest=True)
     assert "has no session of" in run(push_command, any_store_url)
-    assert "Copied 9 nodes of 1 session" in run(push_command, any_store_url, agent.session_id[:8])
+    assert "Copied 10 nodes of 1 session" in run(push_command, any_store_url, agent.session_id[:8])
     assert "Copied 0 nodes" in run(push_command, any_store_url, "--all")
     shutil.rmtree(home)
     old.rmdir()

@@ -147,7 +147,11 @@ def _pending_links(services: SessionServices) -> list[Path]:
 
 
 def _target(services: SessionServices, link: Path) -> Path:
-    return session_files.in_home(services.config.home, link.resolve())
+    home = services.config.home
+    if not link.is_symlink():  # The home was copied by a tool that follows links.
+        with suppress(PlayfiloError):
+            return session_file(services.store, read_source(link, services.warn).header["id"], home, home)
+    return session_files.in_home(home, link.resolve())
 
 
 def _catch_up_links(services: SessionServices) -> None:

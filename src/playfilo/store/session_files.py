@@ -84,23 +84,13 @@ def in_home(home: Path, file: Path) -> Path:
 
 def pending_folder(home: Path, location: str) -> Path:
     """Holds a link to each session file that has entries which the store missed."""
-    return home / "pending" / _key(location)
+    return home / "pending" / _key(location.removeprefix(f"{home}/"))
 
 
 def pending_links(home: Path, location: str) -> list[Path]:
-    """Also those from before the home was moved or copied. Pass what they point at through `in_home`."""
-
-    def is_ours(link: Path) -> bool:
-        before = location
-        if location.startswith(f"{home}/") and (found := _IN_A_HOME.fullmatch(str(link.readlink()))):
-            before = found[1] + location.removeprefix(str(home))
-        return link.parent.name in (_key(location), _key(before))
-
-    links = []
-    for link in home.glob("pending/*/*"):
-        with suppress(OSError):  # Another process has just caught up.
-            links += [link] * is_ours(link)
-    return links
+    """They may date from before the home was moved, so pass what they point at through `in_home`."""
+    at_format_1 = home / "pending" / _key(location)
+    return [link for folder in {pending_folder(home, location), at_format_1} for link in folder.glob("*")]
 
 
 def folder_prefix(home: Path, location: str) -> str:
