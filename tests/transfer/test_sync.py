@@ -11,7 +11,7 @@ from playfilo.store import sessions
 from playfilo.store.opening import open_store
 from playfilo.transfer import sync
 from tests.support.fake_server import ANTHROPIC, Reply
-from tests.support.graphs import jump, original_home, sql, stored, user
+from tests.support.graphs import jump, lines_of, original_home, sql, stored, user
 from tests.support.running import agent_on, playfilo
 from tests.support.whole import problems
 
@@ -43,7 +43,8 @@ async def test_a_pulled_session_continues_by_id_without_its_file_or_folder(
     server.script(jump(first.head, "carried"))
     agent = await say(server, "two", cwd=old, continue_latest=True)
     assert "has no session of" in run(push_command, any_store_url)
-    assert "Copied 10 nodes of 1 session" in run(push_command, any_store_url, agent.session_id[:8])
+    entries = len(lines_of(agent.session_file)) - 1
+    assert f"Copied {entries} nodes of 1 session" in run(push_command, any_store_url, agent.session_id[:8])
     assert "Copied 0 nodes" in run(push_command, any_store_url, "--all")
     shutil.rmtree(home)
     old.rmdir()
