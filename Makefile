@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?= demo
 
-.PHONY: run quick test lint bench torture
+.PHONY: run quick test lint bench eval torture
 
 run: .venv/run-ready
 	@$(BIN)/playfilo $(ARGS)
@@ -33,6 +33,9 @@ $(BIN)/python:
 bench: .venv/dev-ready .tools/baselines/bin/tau
 	bash .ci/install-pi
 	$(BIN)/python -m bench $(ONLY)
+
+eval: .venv/run-ready
+	@$(BIN)/python -m evaluation --model "$(MODEL)" $(EVAL)
 
 torture: .venv/dev-ready
 	$(BIN)/python -m tests.torture

@@ -15,7 +15,21 @@ from playfilo.fs import user_path
 
 T = TypeVar("T")
 
-_KEYS = ("model", "thinking", "scope", "store", "limits", "retry", "compaction", "snapshots", "providers", "mcp")
+_KEYS = (
+    "model",
+    "thinking",
+    "scope",
+    "store",
+    "limits",
+    "retry",
+    "compaction",
+    "briefing",
+    "permissions",
+    "tasks",
+    "snapshots",
+    "providers",
+    "mcp",
+)
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number from 0 up", float: "a number from 0 up"}
 
 

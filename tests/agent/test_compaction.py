@@ -14,7 +14,7 @@ from tests.support.running import agent_on
 
 
 def summarising(request):
-    return Reply("A summary.") if not request.tools else Reply("w" * 7500, thinking="a signed thought")
+    return Reply("A summary.") if request.wants_summary else Reply("w" * 7500, thinking="a signed thought")
 
 
 def compactions(seen):
@@ -41,7 +41,7 @@ async def test_an_overflow_teaches_the_real_window(server, project, protocol):
     assert [event.reason for event in compactions(seen)][:2] == ["overflow", "threshold"]
 
 
-async def test_the_summary_keeps_instructions_notes_and_files_and_names_nodes(server, project, home):
+async def test_the_summary_keeps_instructions_and_files_and_names_nodes(server, project, home):
     async with agent_on(server) as agent:
         await agent.prompt("never touch prod")
         server.script(
@@ -57,7 +57,9 @@ async def test_the_summary_keeps_instructions_notes_and_files_and_names_nodes(se
             assert len(sql(home, "SELECT id FROM nodes")) == before + 1
     assert "mind the tests" in server.requests[-1].text
     summary = node.entry["summary"]
-    assert all(text in summary for text in ("never touch prod", "find the bug", "the cache is the culprit", "fix.py"))
+    assert all(text in summary for text in ("never touch prod", "find the bug", "fix.py"))
+    assert "the cache is the culprit" not in summary  # The model read the stale note, and its summary stands for it.
+    assert "the cache is the culprit" in next(request for request in server.requests if request.wants_summary).text
     assert all(
         sql(home, "SELECT 1 FROM nodes WHERE id LIKE ?", f"{name}%") for name in re.findall(r"[0-9a-f]{12}", summary)
     )
@@ -110,7 +112,7 @@ async def test_2000_steps_in_a_small_window_and_the_work_per_step_does_not_grow(
     steps, sizes, sql_work, ticks = 2000, [], [], [0]
 
     def step(request):
-        if not request.tools:
+        if "Write one summary" in request.messages[-1].text:
             return [Text("A summary.")]
         sizes.append(text_tokens(request.system_prompt) + sum(map(message_tokens, request.messages)))
         sql_work.append(ticks[0])

@@ -25,7 +25,7 @@ async def test_guarantee_1_the_graph_gets_every_entry_at_once_and_the_file_waits
     async with agent_on(server) as agent:
         running = asyncio.create_task(agent.prompt("hello"))
         await hold.reached()
-        assert sql(home, "SELECT role FROM nodes ORDER BY rowid") == [("pi_internal",), ("pi_internal",), ("user",)]
+        assert sql(home, "SELECT role FROM nodes ORDER BY rowid") == [("pi_internal",)] * 3 + [("user",)]
         assert not agent.session_file.exists()
         hold.release()
         await running

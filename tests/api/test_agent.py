@@ -9,6 +9,7 @@ from playfilo.llm.scripted import ScriptedModel
 from playfilo.types import UsageError
 from tests.support.director import directed
 from tests.support.running import configure
+from tests.support.tags import own_text
 
 
 def notices(run):
@@ -113,7 +114,7 @@ def test_any_white_space_ends_a_commands_name(typed, parsed):
 async def test_commands_of_every_kind_are_listed_and_run(project, home):
     (project / ".pi" / "prompts").mkdir(parents=True)
     (project / ".pi" / "prompts" / "review.md").write_text("Review $1.")
-    async with open_agent(ScriptedModel([lambda request: [Text(request.messages[-1].text)]])) as agent:
+    async with open_agent(ScriptedModel([lambda request: [Text(own_text(request.messages[-1].text))]])) as agent:
         agent.add_command("Shout", str.upper)
         assert [(each.name, each.kind) for each in agent.commands] == [("shout", "extension"), ("review", "template")]
         assert [await agent.run_command("/SHOUT", "a"), await agent.run_command("review", "a")] == ["A", "Review a."]

@@ -10,6 +10,7 @@ from playfilo.llm.scripted import ScriptedModel
 from playfilo.types import UsageError
 from tests.support.fake_server import CHAT
 from tests.support.running import playfilo
+from tests.support.tags import own_text
 
 SCHEMA = {"type": "object", "properties": {"line": {"type": "integer"}}, "required": ["line"]}
 
@@ -33,7 +34,7 @@ async def test_a_wrong_answer_is_corrected_and_each_request_starts_the_next(proj
         assert await agent.prompt("Find it.", output=shape) == value
         await agent.prompt("Thanks.")
         assert [(await agent.undo())[0].message.content[0].text for _ in range(2)] == ["Thanks.", "Find it."]
-    sent = [request.messages[-1].text for request in requests]
+    sent = [own_text(request.messages[-1].text) for request in requests]
     assert '"required":["line"]' in sent[1] and "not JSON" in sent[2] and "line: " in sent[3] and sent[4] == "Thanks."
     for earlier, later in pairwise(requests):
         assert (earlier.system_prompt, earlier.tools) == (later.system_prompt, later.tools)

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from playfilo.api.opening import open_agent
 from playfilo.history.messages import Text, ToolCall
 from playfilo.llm.scripted import ScriptedModel
+from tests.support.tags import own_text
 
 
 class Director:
@@ -19,7 +20,7 @@ class Director:
         self._ids = itertools.count()
 
     def reply(self, request):
-        self.last_request, self.last_message = request, request.messages[-1].text
+        self.last_request, self.last_message = request, own_text(request.messages[-1].text)
         reply = self._replies.popleft() if self._replies else [Text("Done.")]
         return reply() if callable(reply) else reply
 

@@ -13,12 +13,12 @@ from playfilo.agent.dispatch import check_parts
 from playfilo.agent.events import ToolEnd, ToolProgress, ToolStart
 from playfilo.agent.hooks import AfterTool, BeforeTool
 from playfilo.agent.run import Run
-from playfilo.agent.tool import Jump, ToolError, ToolResult, file_to_change
+from playfilo.agent.tool import ToolError, ToolResult, file_to_change
 from playfilo.errors import describe_failure
 from playfilo.history.jsontext import dumps, loads
 from playfilo.history.messages import Image, Text, ToolCall, ToolResultMessage
 from playfilo.text import clip_middle, one_line
-from playfilo.travel.jump import refusal
+from playfilo.travel.jump import Jump, refusal
 
 MAX_RESULT = 200_000
 """Characters in one part of a result. Our own tools stop well short of it."""
@@ -50,7 +50,7 @@ def result_of(call: ToolCall, text: str, *, is_error: bool = False) -> ToolResul
 
 def answer(run: Run, call: ToolCall, result: ToolResultMessage) -> None:
     run.runtime.dispatcher.emit(ToolEnd(call, result))
-    run.runtime.record(result)
+    run.record(result)
 
 
 class _Batch:

@@ -109,6 +109,15 @@ class CompactionEnd:
 
 
 @dataclass(frozen=True)
+class ResultsCleared:
+    """Old tool results have left the context. They are still in the history."""
+
+    count: int
+    tokens_before: int
+    tokens_after: int
+
+
+@dataclass(frozen=True)
 class QueueChanged:
     steering: tuple[UserMessage, ...]
     follow_ups: tuple[UserMessage, ...]
@@ -137,6 +146,7 @@ Event = (
     | RetryEnd
     | CompactionStart
     | CompactionEnd
+    | ResultsCleared
     | QueueChanged
     | Notice
 )

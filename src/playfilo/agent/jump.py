@@ -1,18 +1,20 @@
 """Applying the jump that `tobe` returned."""
 
 import asyncio
+from dataclasses import replace
 
 from playfilo.agent.batch import answer, result_of
 from playfilo.agent.events import Jumped, MessageEnd, ToolEnd
 from playfilo.agent.hooks import BeforeJump
 from playfilo.agent.run import Run
+from playfilo.agent.tool import ToolError
 from playfilo.errors import PlayfiloError
 from playfilo.history.messages import ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.memory.view import resolve_target
 from playfilo.store.actions import INCARNATE
-from playfilo.travel.files import FileMove
-from playfilo.travel.jump import Jump, arrive, refusal
+from playfilo.text import one_line
+from playfilo.travel.jump import Jump, arrive, kept_lines, refusal
 
 
 async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
@@ -26,9 +28,17 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
         wanted = await runtime.dispatcher.hook(BeforeJump(jump.target, jump.note, jump.restore_files))
         session.require_store()
         target = resolve_target(runtime.view(for_model=True), wanted.target)
-        jump = Jump(target.id, wanted.note, wanted.restore_files, jump.keep_user_messages)
+        jump = replace(jump, target=target.id, note=wanted.note, restore_files=wanted.restore_files)
+        if jump.keep and "read" not in run.tools:
+            raise ToolError("`keep` reads files, and you have no `read` tool.")
+        kept = await asyncio.to_thread(kept_lines, jump, runtime.environment)
         files = await runtime.files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
-        await runtime.files.carry_out(session, files, lambda: made.extend(_move(run, call, jump, files)))
+        jobs = [
+            f"Job {job.id} is still running: `{one_line(job.command, 120)}`"
+            for job in runtime.environment.jobs.running()
+        ]
+        facts = [files.summary, *jobs, *kept]
+        await runtime.files.carry_out(session, files, lambda: made.extend(_move(run, call, jump, facts)))
     except PlayfiloError as error:
         answer(run, call, result_of(call, f"No jump was made. {error}", is_error=True))
     except asyncio.CancelledError:
@@ -50,12 +60,12 @@ def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:
     return result_of(call, f"Jumped to [{short(jump.target)}]. If you are reading this, you have since come back here.")
 
 
-def _move(run: Run, call: ToolCall, jump: Jump, files: FileMove) -> tuple[Node, Node]:
+def _move(run: Run, call: ToolCall, jump: Jump, facts: list[str]) -> tuple[Node, Node]:
     """One transaction: the call's result on the old branch, the note under the target, the log's row and the head."""
     session, update = run.runtime.session, run.runtime.session.begin_update()
-    result = update.add(_departure(call, jump))
-    arrival = arrive(update, session.services.store, jump, files, head=str(result.parent_id), left=result.id)
-    update.log(INCARNATE, result.id, carryover_message=jump.note)
+    result = update.add(_departure(call, jump), **run.tag(run.context_tokens()))
+    arrival = arrive(update, session.services.store, jump, facts, stored_head=str(result.parent_id), tag=run.tag_after)
+    update.log(INCARNATE, result.id, arrival, carryover_message=jump.note)
     update.settle(run.runtime.settings)
     session.apply(update, strict=True)
     return result, arrival

@@ -3,6 +3,7 @@
 from playfilo.agent.batch import run_batch
 from playfilo.agent.events import TurnEnd, TurnStart
 from playfilo.agent.jump import apply_jump
+from playfilo.agent.mishaps import point_out_written_call
 from playfilo.agent.reply import next_reply
 from playfilo.agent.run import Run
 from playfilo.history.messages import AssistantMessage, UserMessage
@@ -16,12 +17,13 @@ async def loop(run: Run, incoming: list[UserMessage], *, steering: bool = False)
         emit(TurnStart())
         runtime.record_asides()
         for index, message in enumerate(incoming):
-            runtime.record(message, **{STEER_FIELD: True} if steering or index else {})
+            run.record(message, **{STEER_FIELD: True} if steering or index else {})
         if incoming:
             runtime.files.prompt_started(runtime.session)
 
         run.take_step()
         reply = await next_reply(run)
+        must_retry = point_out_written_call(runtime, reply)
         if jump := await run_batch(run, reply.calls):
             await apply_jump(run, *jump)
         emit(TurnEnd(reply))
@@ -30,5 +32,5 @@ async def loop(run: Run, incoming: list[UserMessage], *, steering: bool = False)
 
         steering = bool(runtime.queues.steering)
         incoming = runtime.queues.take_steering() if reply.calls else runtime.queues.take_next()
-        if not (reply.calls or incoming):
+        if not (reply.calls or incoming or must_retry):
             return reply

@@ -1,5 +1,8 @@
 """One prompt from start to end: its hooks, its events, and the loop for it and for each follow-up."""
 
+import asyncio
+
+from playfilo.agent.briefing import brief
 from playfilo.agent.events import AgentEnd, AgentStart
 from playfilo.agent.hooks import AfterRun, BeforeRun
 from playfilo.agent.loop import loop
@@ -21,6 +24,7 @@ async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutpu
     try:
         runtime.record_settings()
         incoming, steering = runtime.queues.around(prompt), False
+        await _set_the_scene(run, incoming)
         while incoming:
             reply = await loop(run, incoming, steering=steering)
             while output and (correction := output.check(reply)):
@@ -41,3 +45,14 @@ async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutpu
             runtime.queues.run_ended()
             runtime.record_asides()
             dispatcher.emit(end)
+
+
+async def _set_the_scene(run: Run, incoming: list[UserMessage]) -> None:
+    """Add what the model should know before it reads the prompt."""
+    try:
+        await run.runtime.files.tell_differences(run.runtime.session)
+        await brief(run)
+    except asyncio.CancelledError:  # An abort loses no prompt, however soon it comes.
+        for message in incoming:
+            run.record(message)
+        raise

@@ -4,23 +4,22 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from playfilo.agent.compaction import compact, compact_if_nearly_full, learn_window
+from playfilo.agent.compaction import make_room, recover_from_overflow
 from playfilo.agent.events import MessageEnd, ReplyDelta, ReplyStart
-from playfilo.agent.hooks import BeforeRequest
+from playfilo.agent.request import make_request
 from playfilo.agent.retry import with_retries
 from playfilo.agent.run import Run
 from playfilo.errors import PlayfiloError
 from playfilo.history.context import context
 from playfilo.history.messages import AssistantMessage, Text
-from playfilo.history.repair import Audience, repair
-from playfilo.llm.model import Delta, ModelError, Request
+from playfilo.llm.model import Delta, ModelError
 
 _MAX_OVERFLOWS = 3
 _LEAST_ROOM = 1024
 
 
 async def next_reply(run: Run) -> AssistantMessage:
-    await compact_if_nearly_full(run)
+    await make_room(run)
     streamed: list[str] = []
     try:
         reply = await _ask_until_it_fits(run, streamed)
@@ -49,25 +48,15 @@ async def _ask_until_it_fits(run: Run, streamed: list[str]) -> AssistantMessage:
         except ModelError as error:
             if error.kind != "overflow" or not run.runtime.compaction.enabled or overflows == _MAX_OVERFLOWS:
                 raise
-            learn_window(run.runtime, error, run.context_tokens())
+            await recover_from_overflow(run, error, overflows)
             overflows += 1
-            try:
-                await compact(run, "overflow", squeeze=2 ** (overflows - 1))
-            except PlayfiloError as failure:
-                raise ModelError(f"{error} Compaction did not help: {failure}") from failure
 
 
 async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessage:
     runtime, model = run.runtime, run.runtime.model
-    shown = tuple([message for _, message in context(runtime.session.path)])
-    wanted = await runtime.dispatcher.hook(BeforeRequest(shown))
-    info, (prompt, tools) = model.info, run.blobs
-    messages, binding = repair(
-        wanted.messages, Audience(info.provider, info.api, info.id, prompt.id, tools.id, info.images)
-    )
     # Some servers refuse a request whose prompt and limit on output pass the window together, and we only estimate.
     room = max((runtime.window - run.context_tokens()) * 3 // 4 >> overflows, _LEAST_ROOM)
-    request = Request(run.system_prompt, messages, run.specs, runtime.thinking, runtime.session.info.id, room)
+    request, binding = await make_request(run, context(runtime.session.path), room)
 
     def on_delta(delta: Delta) -> None:
         if delta.kind == "text":
@@ -82,6 +71,7 @@ async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessag
         raise
     finally:
         # A key from a command is known only once it has been used.
+        # A key from a command is known only once it has been used.
         runtime.services.redactor.keys.update(model.secrets)
 
 
@@ -90,6 +80,7 @@ def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
     update = session.begin_update()
     node = update.add(reply)
     update.blobs += run.blobs
+    # A reply sets the path's model, and the user may have chosen another meanwhile.
     # A reply sets the path's model, and the user may have chosen another meanwhile.
     update.settle(run.runtime.settings)
     session.apply(update)

@@ -1,14 +1,20 @@
 """One prompt: what is fixed for its length, and what it has used."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from typing import Any
 
 from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
 from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import Blob, make_blob
-from playfilo.history.messages import ToolSpec, Usage
-from playfilo.history.tokens import context_tokens, text_tokens
+from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Message, ToolSpec, Usage
+from playfilo.history.nodes import Node
+from playfilo.history.reminders import reminders, times_repeated
+from playfilo.history.tags import is_stop, tag_field
+from playfilo.history.tokens import context_tokens, message_tokens, text_tokens
 from playfilo.text import count, well_formed
 
 
@@ -25,6 +31,8 @@ class Run:
     jumps: int = 0
     cost: float = 0
     may_compact_early: bool = True
+    briefings: dict[str, str] = field(default_factory=dict, repr=False)
+    """Their text, by node id. It is read from the store once a prompt."""
     _counted: tuple[object, int] = field(default=(None, 0), repr=False)
     _unpriced: bool = field(default=False, repr=False)
 
@@ -47,11 +55,32 @@ class Run:
     def overhead(self) -> int:
         return sum(text_tokens(blob.content) for blob in self.blobs)
 
+    @property
+    def can_jump(self) -> bool:
+        return "tobe" in self.tools
+
+    @property
+    def can_recall(self) -> bool:
+        return "recall" in self.tools
+
     def context_tokens(self) -> int:
         path = self.runtime.session.path
         if self._counted[0] is not path:  # A path is replaced, never changed.
             self._counted = path, context_tokens(path, self.overhead)
         return self._counted[1]
+
+    def record(self, message: Message, **fields: Any) -> Node:
+        """Add a message of the user's or a result, with what its tag is to say."""
+        return self.runtime.record(message, **fields, **self.tag_after(self.runtime.session.path, message))
+
+    def tag_after(self, path: Sequence[Node], message: Message) -> JsonObject:
+        if not (self.can_jump and is_stop(path, message)):
+            return {}
+        tokens = context_tokens(path, self.overhead) + message_tokens(message)
+        return tag_field(tokens, self.runtime.window, reminders(path, message, tokens / self.runtime.window))
+
+    def tag(self, tokens: int) -> JsonObject:
+        return tag_field(tokens, self.runtime.window) if self.can_jump else {}
 
     def charge(self, usage: Usage | None) -> None:
         if usage and usage.cost:
@@ -69,5 +98,10 @@ class Run:
         if limits.cost is not None and self.cost >= limits.cost:
             raise LimitReached(
                 f"Stopped at ${self.cost:.2f}, with a cost limit of ${limits.cost:g}. A new prompt goes on from here."
+            )
+        if self.steps and limits.repeats and times_repeated(self.runtime.session.path) >= limits.repeats:
+            raise LimitReached(
+                f"Stopped because the model made the same call with the same result {limits.repeats} times running "
+                "(limits.repeats). A new prompt goes on from here."
             )
         self.steps += 1

@@ -33,6 +33,15 @@ class Limits:
     steps: int | None = None
     cost: float | None = None
     jumps: int = 25
+    repeats: int = 10
+    """Of one call with one result, with nothing between. 0 is no limit."""
+
+
+@dataclass(frozen=True)
+class BriefingSettings:
+    enabled: bool = True
+    sessions: bool = True
+    """Whether it names the project's latest sessions."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,11 @@ class CompactionSettings:
     enabled: bool = True
     reserve_tokens: int = 16_384
     keep_recent_tokens: int = 20_000
+    clear_results: bool = True
+    keep_result_tokens: int = 10_000
+    """The newest tool results, which are never cleared."""
+    clear_step_tokens: int = 25_000
+    """The least that a clearing frees, unless the window is small or full."""
 
 
 @dataclass
@@ -67,6 +81,7 @@ class Runtime:
     limits: Limits
     retry: RetrySettings
     compaction: CompactionSettings
+    briefing: BriefingSettings
     confined: bool
     thinking: ThinkingLevel
     chosen_model: Model | None = None

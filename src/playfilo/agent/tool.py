@@ -13,7 +13,7 @@ from playfilo.redaction import Redactor
 from playfilo.redaction.fingerprints import Fingerprints
 from playfilo.sandbox.effects import Calling, Effect, Writing
 from playfilo.sandbox.environment import Environment
-from playfilo.travel.jump import Jump as Jump
+from playfilo.travel.jump import Jump
 
 
 class ToolError(PlayfiloError):

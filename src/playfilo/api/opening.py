@@ -13,7 +13,7 @@ from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import Event
 from playfilo.agent.hooks import SessionStart
 from playfilo.agent.queues import Queues
-from playfilo.agent.runtime import CompactionSettings, Limits, RetrySettings, Runtime
+from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings, Runtime
 from playfilo.agent.system_prompt import prompt_builder
 from playfilo.agent.tool import Tool
 from playfilo.api.agent import Agent
@@ -107,6 +107,7 @@ async def open_agent(
             limits=limits,
             retry=config.section("retry", RetrySettings),
             compaction=config.section("compaction", CompactionSettings),
+            briefing=config.section("briefing", BriefingSettings),
             confined=is_confined(config),
             # Last, so that bad settings leave no trace.
             session=_open_session(services, os.fspath(session or ""), continue_latest, from_node),

@@ -54,13 +54,14 @@ def script(*, restore_files: bool) -> list[Step]:
         return call("bash", command="python -B -m unittest")
 
     def jump(request: Request) -> list[Text | ToolCall]:
-        target = re.findall(r"\[(\w+)\] +\w+ bash error", request.messages[-1].text)[0]
+        # Each batch's last result ends with a tag that names its node. The one before the last came before the edit.
+        target = re.findall(r"\[node (\w+)", "".join(message.text for message in request.messages))[-2]
         files = "restore" if restore_files else "keep"
         tobe = call("tobe", target_node_hash=target, carryover_message=_NOTE, files=files)
-        return [Text("I will go back to before that edit, and take along what I learned."), tobe]
+        return [Text("Now the shares are fractions of a cent: a dead end. I will go back, with what I learned."), tobe]
 
     def finish(request: Request) -> list[Text | ToolCall]:
-        if not request.messages[-1].text.rstrip().endswith("OK"):
+        if "\nOK\n" not in request.messages[-1].text:
             raise ModelError(f"The demo's tests should pass by now, but they said: {request.messages[-1].text}")
         return [Text("Fixed: `split` now hands the left-over cents to the first shares. Both tests pass.")]
 
@@ -68,7 +69,6 @@ def script(*, restore_files: bool) -> list[Step]:
     return [
         lambda _: [Text("I will read the code and run the tests."), call("read", path="bill.py"), test()],
         lambda _: [Text("Floor division drops the remainder. I will try true division."), divide, test()],
-        lambda _: [Text("Now the shares are fractions of a cent: a dead end."), call("life", ancestors=10)],
         jump,
         lambda _: [Text("My note says to use divmod."), call("write", path="bill.py", content=_FIXED), test()],
         finish,

@@ -1,14 +1,25 @@
 """What a compaction folds, and the part of its summary that we write ourselves rather than trust a model with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from playfilo.history.context import Shown
 from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, UserMessage
-from playfilo.history.nodes import short
-from playfilo.history.notes import MAX_LISTED, Quote, is_instruction, is_note, quote_of, render_quotes, within
+from playfilo.history.nodes import Node, short
+from playfilo.history.notes import (
+    MAX_LISTED,
+    Quote,
+    carried_quotes,
+    carryover,
+    is_instruction,
+    is_note,
+    quote_of,
+    render_quotes,
+    within,
+)
+from playfilo.history.plan import Plan, plan_text
 from playfilo.history.tokens import message_tokens
 
 RECORD = "\n\n## Record\n"
@@ -39,14 +50,19 @@ def first_kept(shown: Sequence[Shown], keep: int, last_turn: int) -> int:
     return cut
 
 
-def ledger(shown: Sequence[Shown], cut: int, budget: int) -> Ledger:
-    """The user's words, jump notes, files and node ids of what is folded, in about `budget` characters."""
+def ledger(shown: Sequence[Shown], cut: int, budget: int, plan: Plan = ()) -> Ledger:
+    """The user's words, the plan, files and node ids of what is folded, in about `budget` characters."""
     folded = shown[:cut]
     nodes = [node for node, _ in reversed(folded)]
     earlier = as_object(nodes[-1].entry.get("details")) if nodes[-1].kind == "compaction" else {}
-    notes = within([*map(quote_of, filter(is_note, nodes)), *_quotes(earlier.get("notes"))], budget // 2)
+    notes = [*(Quote(short(node.id), carryover(node)) for node in nodes if is_note(node)), *quoted_notes(nodes[-1])]
+    # Only a note that nothing has followed is still where the work stands. The summary has the gist of the others.
+    is_current = _note_is_the_last_word(shown, cut)
+    notes = within(notes[:1], budget // 2 * is_current) + within(notes[1:], 0)
     budget -= sum(len(note.text) for note in notes)
-    said = [*map(quote_of, filter(is_instruction, nodes)), *_quotes(earlier.get("instructions"))]
+    said = list(
+        {quote.node: quote for quote in [*_instructions(nodes), *_quotes(earlier.get("instructions"))]}.values()
+    )
     task = within(said[-1:], budget // 3 if said[:-1] else budget)  # The oldest is most often the task itself.
     said = within(said[:-1], budget - sum(len(quote.text) for quote in task)) + task
     listed = min(MAX_LISTED, max(budget // 100, 10))
@@ -54,6 +70,7 @@ def ledger(shown: Sequence[Shown], cut: int, budget: int) -> Ledger:
     sections = {
         "The user's messages, newest first. They still hold:": render_quotes(said, "user_message"),
         "Notes from jumps that are done, newest first:": render_quotes(notes, "jump_note"),
+        "Your plan:": plan_text(plan),
         "Files changed:": "\n".join(files["modifiedFiles"]),
         "Files read:": "\n".join(name for name in files["readFiles"] if name not in files["modifiedFiles"]),
     }
@@ -62,6 +79,21 @@ def ledger(shown: Sequence[Shown], cut: int, budget: int) -> Ledger:
         span += " The last of them were too large for your window, and you never saw them whole. Read less at a time."
     text = "\n\n".join([span, *(f"{heading}\n{body}" for heading, body in sections.items() if body)])
     return Ledger(RECORD + text, files | {"instructions": [*map(list, said)], "notes": [*map(list, notes)]})
+
+
+def quoted_notes(node: Node) -> list[Quote]:
+    """Those in a compaction's record."""
+    return _quotes(as_object(node.entry.get("details")).get("notes")) if node.kind == "compaction" else []
+
+
+def _note_is_the_last_word(shown: Sequence[Shown], cut: int) -> bool:
+    last = max((index for index, (node, _) in enumerate(shown) if node.kind == "user"), default=None)
+    return last is None or (last < cut and is_note(shown[last].node))
+
+
+def _instructions(newest_first: Sequence[Node]) -> Iterator[Quote]:
+    for node in newest_first:
+        yield from [quote_of(node)] if is_instruction(node) else carried_quotes(node)
 
 
 def _bounded(quotes: list[Quote], listed: int) -> list[Quote]:

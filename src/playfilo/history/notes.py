@@ -1,5 +1,6 @@
 """The note that a jump leaves under its target."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,13 +14,15 @@ from playfilo.text import clip_middle
 OPENING = "[SYSTEM / INCARNATION NOTE]: "
 WARNING = "\n[SYSTEM WARNING]: "
 JUMP_FIELD = "playfiloJump"
-"""On a note's entry: `from`, the node that was left, and `carried`, the user messages that the note answers for."""
+"""On a note's entry: `from`, the node that was left; `carried`, the user messages that the note answers for; and
+`restored`, if the files went back too."""
 
 MAX_LISTED = 100
 
 _QUOTE_BUDGET = 8000
 _SHORTEST_CLIP = 400
 _TAG_LENGTH = 50
+_QUOTED_INSTRUCTION = re.compile(r'^<user_message id="([0-9a-f]+)">\n(.*?)\n</user_message>$', re.DOTALL | re.MULTILINE)
 
 
 class Quote(NamedTuple):
@@ -55,12 +58,26 @@ def carried_ids(note: Node) -> list[str]:
     return [str(node_id) for node_id in as_list(as_object(note.entry.get(JUMP_FIELD)).get("carried"))]
 
 
-def write_note(message: str, left: str, files: str, instructions: Sequence[Node], *, quote: bool) -> Note:
+def carried_quotes(note: Node) -> list[Quote]:
+    """The user's messages that a note answers for, newest first, with what it has of their text."""
+    quoted = dict(_QUOTED_INSTRUCTION.findall((note.message.text if note.message else "").partition(WARNING)[2]))
+    return [Quote(name, quoted.get(name, "")) for name in map(short, carried_ids(note))]
+
+
+def restored_files(note: Node) -> bool:
+    """Whether the jump took the files back too, which marks the branch that it left as a dead end."""
+    return as_object(note.entry.get(JUMP_FIELD)).get("restored") is True
+
+
+def write_note(
+    message: str, left: str, facts: Sequence[str], instructions: Sequence[Node], *, quote: bool, restored: bool
+) -> Note:
     """`instructions` are the user's messages that the jump would shed, newest first."""
     lines = [
-        f"The jump is done: you came here from [{short(left)}], and must not make it again. The user saw everything "
-        "that was said on the branch you left, so do not repeat it; `recall` and `life` can still read it.",
-        files,
+        f"The jump is done: you came here from [{short(left)}], and must not make it again. You wrote this note, not "
+        "the user, and Playfilo added the facts below. The user saw all that was said on the branch you left, so do "
+        "not repeat it; `recall` can still read it.",
+        *facts,
     ]
     if instructions:
         lines.append(
@@ -69,7 +86,7 @@ def write_note(message: str, left: str, files: str, instructions: Sequence[Node]
         lines.append(render_quotes(within(map(quote_of, instructions), _QUOTE_BUDGET if quote else 0), "user_message"))
     carried = [node.id for node in instructions] if quote else []
     text = OPENING + message + WARNING + "\n".join(filter(None, lines))
-    return Note(text, {JUMP_FIELD: {"from": left, "carried": carried}})
+    return Note(text, {JUMP_FIELD: {"from": left, "carried": carried} | ({"restored": True} if restored else {})})
 
 
 def quote_of(node: Node) -> Quote:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 
 from tests.support.fake_server.steps import Call
+from tests.support.tags import own_text
 
 _IMAGE_TOKENS = 1000
 
@@ -13,7 +14,8 @@ _IMAGE_TOKENS = 1000
 class Seen:
     role: str
     """`user`, `assistant`, or `tool` for each single result."""
-    text: str = ""
+    sent: str = ""
+    """All of its text, with any briefing and tag."""
     calls: list[Call] = field(default_factory=list)
     thinking: list[str] = field(default_factory=list)
     """One string for each piece of reasoning; empty for a redacted one."""
@@ -21,8 +23,12 @@ class Seen:
     """Base64."""
     call_id: str | None = None
 
+    @property
+    def text(self):
+        return own_text(self.sent)
+
     def add_text(self, text):
-        self.text = f"{self.text}\n{text}" if self.text and text else self.text or text
+        self.sent = f"{self.sent}\n{text}" if self.sent and text else self.sent or text
 
 
 @dataclass
@@ -48,8 +54,12 @@ class Received:
         return "\n".join(message.text for message in self.messages)
 
     @property
+    def wants_summary(self):
+        return "Write one summary of all the above" in self.messages[-1].text
+
+    @property
     def tokens(self):
         size = len(self.system) + len(json.dumps(self.body.get("tools", [])))
         for message in self.messages:
-            size += len(message.text) + sum(map(len, message.thinking)) + sum(len(c.raw) for c in message.calls)
+            size += len(message.sent) + sum(map(len, message.thinking)) + sum(len(c.raw) for c in message.calls)
         return size // 4 + _IMAGE_TOKENS * sum(len(message.images) for message in self.messages)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from playfilo.agent.runtime import CompactionSettings
 from playfilo.errors import PlayfiloError
+from playfilo.history.clearing import Clearing, clearable
 from playfilo.history.context import Shown
 from playfilo.history.folding import first_kept
 from playfilo.history.tokens import message_tokens
@@ -12,6 +13,8 @@ from playfilo.history.tokens import message_tokens
 _MAX_SUMMARY_TOKENS = 6000
 _MAX_RECORD_TOKENS = 6000
 _MAX_MISCOUNT = 3
+_LEAST_SHARE_FREED = 0.25
+_LEAST_ROOM_GAINED = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,15 @@ def choose_cut(shown: Sequence[Shown], budget: Budget, tokens: int, *, squeeze: 
     index = max(first_kept(shown, keep, room * 4 // 5), at_least)
     share = min(room // 5, (room - sum(message_tokens(message) for _, message in shown[index:])) // 3)
     return Cut(index, min(_MAX_SUMMARY_TOKENS, max(share, 100)), min(_MAX_RECORD_TOKENS, share), squeeze)
+
+
+def choose_clearing(shown: Sequence[Shown], budget: Budget, tokens: int) -> list[Clearing]:
+    """Each clearing has the rest of the context read anew at full price, so it waits until it frees much."""
+    settings, room = budget.settings, budget.ceiling - budget.overhead
+    if not (settings.enabled and settings.clear_results):
+        return []
+    found = clearable(shown, min(settings.keep_result_tokens, room // 5))
+    freed = sum(clearing.freed for clearing in found)
+    pays = freed >= max(min(settings.clear_step_tokens, room // 2), tokens * _LEAST_SHARE_FREED)
+    spares_a_summary = budget.is_exceeded_by(tokens) and tokens - freed <= budget.ceiling - room * _LEAST_ROOM_GAINED
+    return found if pays or spares_a_summary else []

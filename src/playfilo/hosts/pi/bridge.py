@@ -21,6 +21,7 @@ from playfilo.hosts.pi.link import Link
 from playfilo.hosts.pi.messages import messages_for_pi
 from playfilo.hosts.pi.travel import make_jump, take_over
 from playfilo.memory.view import View, is_confined
+from playfilo.sandbox.environment import Environment
 from playfilo.session.services import SessionServices
 from playfilo.session.update import load_path
 from playfilo.store import graph, sessions
@@ -29,7 +30,7 @@ from playfilo.store.base import StoreError
 from playfilo.store.opening import memory_store, store_for
 from playfilo.text import MASK
 from playfilo.travel.files import Files
-from playfilo.travel.jump import Jump, refusal
+from playfilo.travel.jump import Jump, kept_lines, refusal
 from playfilo.workspace.project import project_of
 
 _PI_READING_TOOLS = ("read", "grep", "find", "ls")
@@ -162,6 +163,7 @@ class Bridge:
         in_reply = int(reply.id == self._jumping_from)
         if reason := refusal(in_reply=in_reply, in_prompt=self._jumps, limit=self._limits.jumps):
             raise ToolError(reason)
+        kept_lines(jump, Environment(self._services.cwd, self._services.config.environ))
         calls = reply.message.calls if isinstance(reply.message, AssistantMessage) else ()
         if jump.restore_files and not any(self._writes(call.name) for call in calls):  # Those may be running now.
             await self._files.prepare(self.capture.session, jump.target, restore=True, by_model=True)

@@ -14,8 +14,9 @@ from playfilo.fs import replacing
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.jsontext import JsonObject
 from playfilo.memory.view import View
-from playfilo.tools.memory import reading_tools, tobe_tool
+from playfilo.tools.memory import reading_tools
 from playfilo.tools.search import search_tool
+from playfilo.tools.tobe import tobe_tool
 from playfilo.transfer.pi_jumps import CARRIER
 
 _TEMPLATE = Path(__file__).with_name("extension.js")

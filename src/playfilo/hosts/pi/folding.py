@@ -44,4 +44,4 @@ async def fold_past(
     keepable = set(ids[ids.index(arrival) + 1 :])
     budget = model.budget()
     tokens = max(context_tokens(path, budget.overhead), budget.window * overflow)
-    return await fold(shown, model, tokens, instructions, at_least=sum(node.id not in keepable for node, _ in shown))
+    return await fold(path, model, tokens, instructions, at_least=sum(node.id not in keepable for node, _ in shown))

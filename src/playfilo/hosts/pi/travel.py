@@ -7,17 +7,17 @@ from playfilo.agent.compaction.folding import fold
 from playfilo.agent.compaction.summary import Summariser
 from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import role_of
-from playfilo.history.context import context
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.settings import Settings
 from playfilo.history.tokens import context_tokens
 from playfilo.hosts.pi.capture import Capture
 from playfilo.hosts.pi.link import Link
+from playfilo.sandbox.environment import Environment
 from playfilo.session.update import SessionUpdate
 from playfilo.transfer.pi_jumps import carrier_data
 from playfilo.travel.files import Files
-from playfilo.travel.jump import Jump, arrive
+from playfilo.travel.jump import Jump, arrive, kept_lines
 
 
 async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, model: Summariser) -> None:
@@ -25,13 +25,14 @@ async def make_jump(link: Link, capture: Capture, files: Files, jump: Jump, mode
     capture.require_store()
     session = capture.loaded()
     left, update = session.path[-1], session.begin_update()
+    kept = kept_lines(jump, Environment(capture.services.cwd, capture.services.config.environ))
     move = await files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
-    arrive(update, capture.services.store, jump, move, head=left.id, left=left.id)
+    arrive(update, capture.services.store, jump, [move.summary, *kept], stored_head=left.id)
     update.settle(left.settings)
     tokens = context_tokens(update.path, model.budget().overhead)
     if model.budget().is_exceeded_by(tokens):  # Pi sees only its own, short branch, and would not compact in time.
         try:
-            (await fold(context(update.path), model, tokens)).append_to(update)
+            (await fold(update.path, model, tokens)).append_to(update)
         except PlayfiloError as error:
             link.warn(f"The target of this jump nearly fills the window, and could not be compacted. {error}")
     # `Files` knows a jump by the node before its last result, since our own loop writes that result with the note.

@@ -1,0 +1,44 @@
+"""What the calls on a branch did, for the note of the jump that leaves it."""
+
+from collections.abc import Sequence
+
+from playfilo.history.entries import as_text
+from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage
+from playfilo.history.nodes import Node, short
+from playfilo.text import count, one_line
+
+_MAX_FILES = 30
+_MAX_COMMANDS = 6
+
+
+def branch_facts(branch: Sequence[Node]) -> list[str]:
+    """`branch` is oldest first."""
+    calls: dict[str, ToolCall] = {}
+    read: dict[str, None] = {}
+    failed: dict[str, list[Node]] = {}
+    passed_later: set[str] = set()
+    for node in branch:
+        if isinstance(message := node.message, AssistantMessage):
+            calls = {call.id: call for call in message.calls}
+        elif isinstance(message, ToolResultMessage) and (call := calls.get(message.call_id)):
+            if call.name == "read" and not message.is_error and (path := as_text(call.arguments.get("path"))):
+                read[one_line(path, 200)] = None
+            elif call.name == "bash" and (command := as_text(call.arguments.get("command"))):
+                if message.is_error:
+                    failed[command] = [*failed.pop(command, []), node]
+                    passed_later.discard(command)
+                else:
+                    passed_later.add(command)
+    lines = [f"Files that you read there: {_listed(list(read), _MAX_FILES, ', ')}."] if read else []
+    if failures := [_failure(command, nodes, command in passed_later) for command, nodes in failed.items()]:
+        lines.append("Commands that failed there, newest first:\n" + _listed(failures[::-1], _MAX_COMMANDS, "\n"))
+    return lines
+
+
+def _failure(command: str, results: Sequence[Node], passed_later: bool) -> str:
+    outcome = f"{count(len(results), 'time')}, then passed" if passed_later else count(len(results), "time")
+    return f"- `{one_line(command, 120)}` ({outcome}; output: {short(results[-1].id)})"
+
+
+def _listed(items: Sequence[str], most: int, separator: str) -> str:
+    return separator.join([*items[:most], *[f"and {len(items) - most:,} more"] * (len(items) > most)])
