@@ -130,7 +130,7 @@ def test_the_same_command_makes_only_the_runs_that_are_missing_or_that_the_provi
     server.script(SOLVE, "Done.", Failure.quota())
     first = command()
     assert first.exit_code == 1 and "provider failed: 1" in first.stdout
-    assert [len(request.tools) > 4 for request in server.requests] == [False, False, True]
+    assert ["tobe" in request.tools for request in server.requests] == [False, False, True]
 
     second = command()
     assert second.exit_code == 0 and len(server.requests) == 4

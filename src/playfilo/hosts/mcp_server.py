@@ -18,7 +18,6 @@ from playfilo.text import one_line, well_formed
 from playfilo.tools.memory import reading_tools
 from playfilo.tools.search import search_tool
 from playfilo.version import VERSION
-from playfilo.workspace.project import project_of
 
 _INSTRUCTIONS = (
     "These tools read Playfilo's record of this project's coding sessions, with every branch. Use `search` when the "
@@ -31,7 +30,7 @@ _READ_ONLY = types.ToolAnnotations(
 
 
 def memory_server(config: Config, url: str | None, folder: Path) -> Server[Any]:
-    project, confined = project_of(folder), is_confined(config)
+    confined = is_confined(config)
     context = ToolContext(folder, config.home / "output", config.environ)
     view: View
 
@@ -46,7 +45,7 @@ def memory_server(config: Config, url: str | None, folder: Path) -> Server[Any]:
             raise ToolError(f"There is no tool {one_line(name, 80)!r}. The tools are {', '.join(tools)}.")
         # Opened for each call: the store may not exist yet, and other programs write to it meanwhile.
         with open_store(config, url) as store:
-            view = shell_view(store, project, confined=confined)
+            view = shell_view(store, folder, confined=confined)
             return str(await tools[name].run(checked(tools[name], arguments), context))
 
     async def list_tools(_: object, parameters: object) -> types.ListToolsResult:

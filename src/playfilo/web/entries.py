@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from playfilo.config import Config
 from playfilo.errors import PlayfiloError
+from playfilo.history.briefing import without_other_sessions
 from playfilo.history.describe import call_summary, full_text
 from playfilo.history.entries import as_list, as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps
@@ -50,7 +51,9 @@ def _parts(node: Node) -> Iterator[JsonObject]:
     elif node.kind == "bashExecution":
         yield _plain("output", full_text(node))
     elif message is None:
-        yield _folded("Entry", [_plain("output", json.dumps(node.entry, indent=2, ensure_ascii=False))])
+        yield _folded(
+            "Entry", [_plain("output", json.dumps(without_other_sessions(node), indent=2, ensure_ascii=False))]
+        )
     else:
         text_as = {AssistantMessage: "markdown", ToolResultMessage: "output"}.get(type(message), "text")
         yield from filter(None, (_part(part, text_as) for part in message.content))

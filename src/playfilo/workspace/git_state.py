@@ -20,7 +20,7 @@ def git_state(cwd: Path, environ: Mapping[str, str]) -> str:
     git = UserGit(root, {**environ, _NOTHING: ""}, _PATIENCE_SECONDS)
 
     def ask(*arguments: str) -> list[str]:
-        return git._ask(*arguments).decode(errors="replace").splitlines()
+        return git.ask(*arguments).decode(errors="replace").splitlines()
 
     parts = []
     with suppress(OSError, subprocess.TimeoutExpired):
