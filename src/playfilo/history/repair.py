@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import chain, count
 
 from playfilo.history.images import acceptable
 from playfilo.history.jsontext import dumps, map_strings
@@ -27,6 +28,8 @@ INTERRUPTED = (
 )
 
 _UNSAFE = re.compile(r"[^a-zA-Z0-9_-]")
+_KIMIS_ID = re.compile(r"[ -~]{1,128}")
+_MISTRALS_MODELS = re.compile("stral|xtral")
 _MAX_NAME = 64
 _MAX_IMAGES, _IMAGES_AT_ONCE = 100, 25  # Anthropic takes no more in one request.
 
@@ -45,7 +48,7 @@ class Audience:
 
 def repair(messages: Sequence[Message], audience: Audience) -> tuple[list[Message], Binding]:
     """The messages to send, and the binding to record in the reply."""
-    sendable = list(_paired(_cleaned(messages, audience), 64 if audience.api == "openai-responses" else 40))
+    sendable = list(_paired(_cleaned(messages, audience), audience))
     if not sendable or isinstance(sendable[0], AssistantMessage):
         sendable.insert(0, UserMessage((Text("(The start of this conversation is not available.)"),)))
     if isinstance(sendable[-1], AssistantMessage):
@@ -113,7 +116,7 @@ def _clean_text(part: Text) -> Text | None:
     return part if (text := well_formed(part.text)) is part.text else replace(part, text=text)
 
 
-def _paired(messages: Iterable[Message], max_id: int) -> Iterator[Message]:
+def _paired(messages: Iterable[Message], audience: Audience) -> Iterator[Message]:
     """Each call gets a safe, unique id and one result, straight after its reply and in the order of the calls."""
     used: set[str] = set()
     for reply, following in _by_reply(messages):
@@ -122,7 +125,7 @@ def _paired(messages: Iterable[Message], max_id: int) -> Iterator[Message]:
             results = [message for message in following if isinstance(message, ToolResultMessage)]
             for index, call in enumerate(parts):
                 if isinstance(call, ToolCall):
-                    call_id = _fresh_id(call.id, used, max_id)
+                    call_id = _fresh_id(call, reply, used, audience)
                     parts[index] = call if call_id == call.id else replace(call, id=call_id)
                     answers.append(_take_result(results, call, call_id))
             yield reply if tuple(parts) == reply.content else replace(reply, content=tuple(parts))
@@ -148,10 +151,20 @@ def _take_result(results: list[ToolResultMessage], call: ToolCall, call_id: str)
     return ToolResultMessage(call_id, call.name, (Text(INTERRUPTED),), is_error=True)
 
 
-def _fresh_id(call_id: str, used: set[str], max_id: int) -> str:
+def _fresh_id(call: ToolCall, reply: AssistantMessage, used: set[str], audience: Audience) -> str:
     # Derived from earlier messages alone, so that every request agrees and the prompt cache holds.
-    while not 0 < len(call_id) <= max_id or _UNSAFE.search(call_id) or call_id in used:
-        call_id = "call_" + sha256(dumps([call_id, len(used)]).encode()).hexdigest()[:24]
+    call_id, name = call.id, f"{audience.provider}/{audience.model}".lower()
+    if audience.api == "openai-completions" and "kimi" in name:
+        # Its template has no place for a call's name but the id, and it imitates the ids that it sees.
+        own = (reply.provider, reply.model) == (audience.provider, audience.model) and _KIMIS_ID.fullmatch(call_id)
+        numbered = (f"functions.{call.name}:{number}" for number in count(len(used)))
+        call_id = next(each for each in chain([call_id] if own else [], numbered) if each not in used)
+    else:
+        nine = audience.api == "openai-completions" and _MISTRALS_MODELS.search(name)
+        pattern = "[a-zA-Z0-9]{9}" if nine else f"[a-zA-Z0-9_-]{{1,{64 if audience.api == 'openai-responses' else 40}}}"
+        while not re.fullmatch(pattern, call_id) or call_id in used:
+            digest = sha256(dumps([call_id, len(used)]).encode()).hexdigest()
+            call_id = digest[:9] if nine else f"call_{digest[:24]}"
     used.add(call_id)
     return call_id
 
