@@ -1,9 +1,29 @@
+import socket
+
 import pytest
 
 from playfilo.config import load_config
 from playfilo.llm.connect import connect
 from playfilo.llm.providers import BUILT_IN
 from tests.support.fake_server import PROTOCOLS, FakeServer
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(scratch_environment, monkeypatch):
+    """The clouds' SDKs look for credentials at addresses of their own."""
+    look_up, strangers = socket.getaddrinfo, []
+
+    def guarded(host, *arguments, **options):
+        if host not in ("127.0.0.1", b"127.0.0.1"):
+            strangers.append(host)
+            raise socket.gaierror(f"{host} is not ours")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    yield
+    assert not strangers
 
 
 @pytest.fixture

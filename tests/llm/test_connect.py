@@ -11,7 +11,7 @@ from playfilo.llm.connect import MissingKey, connect, default_model, known_keys,
 from playfilo.llm.model import UNKNOWN_WINDOW, ModelInfo
 from playfilo.llm.providers import BUILT_IN, Prices
 from tests.support.asking import ask
-from tests.support.fake_server import ANTHROPIC, CHAT, GEMINI, RESPONSES
+from tests.support.fake_server import ANTHROPIC, CHAT, GEMINI, RESPONSES, Failure
 
 KEYS = {provider.api_key_env: f"key-of-{name}" for name, provider in BUILT_IN.items() if provider.api_key_env}
 LAB = """
@@ -102,13 +102,65 @@ def test_context_windows(configure):
     assert connect("anthropic/unheard-of", config).info.context_window == UNKNOWN_WINDOW
 
 
-def test_listed_models(configure):
-    listed = {each.info.name: each for each in list_models(configure(LAB.format(url="http://lab"), OPENAI_API_KEY="k"))}
+def test_listed_models(server, configure):
+    listed = {each.info.name: each for each in list_models(configure(LAB.format(url=server.url), OPENAI_API_KEY="k"))}
     assert listed["lab/qwen-3.5"].prices == Prices(1, 2)
     assert {each.info.provider for each in listed.values() if each.usable} == {"openai", "lab"}
     assert not [name for name in listed if "embedding" in name or name.startswith("google/claude")]
     for name, provider in BUILT_IN.items():
-        assert not provider.default_model or listed[f"{name}/{provider.default_model}"].prices, name
+        if provider.default_model:
+            default = listed[f"{name}/{provider.default_model}"]
+            assert (bool(default.prices), default.info.window_is_guess) == (name != "zai-coding", False), name
+
+
+def test_no_retired_model_is_listed(configure):
+    from pydantic_ai.providers import infer_provider_class
+
+    listed = [each.info for each in list_models(configure()) if each.info.provider in ("anthropic", "openai", "google")]
+    assert not [info.name for info in listed if info.id.startswith(("claude-2", "claude-3", "gpt-3", "gemini-1"))]
+    for info in listed:
+        notice = infer_provider_class(info.provider).model_profile(info.id).get("deprecation")
+        assert not (notice and notice.retirement_date and notice.retirement_date.year <= 2026), info.name
+
+
+def test_openais_window_ends_where_its_price_doubles(configure):
+    config = configure(**KEYS)
+    assert connect("openai", config).info.context_window == 272_000
+    assert connect("openai", config, context_window=10**6).info.context_window == 10**6
+    assert connect("gpt-5.4-mini", config).info.context_window == 400_000
+
+
+def test_newer_providers_leave_older_settings_as_they_were(configure):
+    newer = {"MISTRAL_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": "k", "AWS_PROFILE": "p", "GOOGLE_CLOUD_PROJECT": "p"}
+    assert default_model(configure("[providers.ollama.models.qwen3]", **newer)) == "ollama/qwen3"
+    assert default_model(configure(**newer, GROQ_API_KEY="k")).startswith("groq/")
+    assert default_model(configure(**newer)).startswith("anthropic/")
+    assert default_model(configure(AWS_PROFILE="p", GOOGLE_CLOUD_PROJECT="p")) is None
+    assert default_model(configure(AWS_BEARER_TOKEN_BEDROCK="k")).startswith("bedrock/")
+    for name in ("bedrock", "azure", "mistral"):
+        own = connect(f"{name}/m", configure(f"[providers.{name}]\nbase_url = 'http://gateway/v1'", **newer))
+        assert (own.info.api, own.target.key) == (CHAT, None)
+
+
+async def test_anthropics_token_goes_as_a_bearer(server, configure):
+    config = configure(ANTHROPIC_AUTH_TOKEN="a-gateways-token", ANTHROPIC_BASE_URL=server.url)
+    await ask(model := connect(None, config))
+    await model.close()
+    headers = server.requests[0].headers
+    assert (headers["authorization"], headers["x-api-key"]) == ("Bearer a-gateways-token", None)
+    assert known_keys(config) == ["a-gateways-token"]
+
+
+async def test_a_command_is_asked_again_when_its_key_is_refused(server, open_model, tmp_path):
+    (vault := tmp_path / "vault").write_text("first")
+    model = open_model(CHAT, "lab/m", f"[providers.lab]\napi_key_command = 'read key < {vault}; echo $key'")
+    vault.write_text("second")
+    server.script("Yes.", Failure.bad_key(), "Yes.", Failure.bad_key())
+    assert [(await ask(model)).text for _ in range(2)] == ["Yes."] * 2
+    with pytest.raises(PlayfiloError, match="check the key that api_key_command prints"):
+        await ask(model)
+    assert [each.key for each in server.requests] == ["first", "first", "second", "second"]
+    assert set(model.secrets) == {"first", "second"}
 
 
 def test_known_keys(configure):
@@ -130,7 +182,7 @@ async def test_settings_change_a_built_in_provider_only_where_they_speak(server,
     by_file = connect("claude-haiku-4-5", configure(f"[providers.anthropic]\nbase_url = '{server.url}/v1/'", **KEYS))
     by_variable = connect("claude-haiku-4-5", configure(**KEYS, ANTHROPIC_BASE_URL=server.url))
     for model in (by_file, by_variable):
-        assert model._target.base_url.startswith(server.url)  # A failure here must not reach the real host.
+        assert model.target.base_url.startswith(server.url)  # A failure here must not reach the real host.
         await ask(model)
         await model.close()
     assert [(each.protocol, each.key) for each in server.requests] == [(ANTHROPIC, "key-of-anthropic")] * 2

@@ -2,19 +2,18 @@
 
 import asyncio
 import base64
-import io
 import json
 import random
 from dataclasses import asdict, replace
 
 import genai_prices
-import PIL.Image
 import pytest
 
-from playfilo.history.messages import AssistantMessage, Image, Text, Thinking, ToolCall, Usage, UserMessage
+from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall, Usage, UserMessage
 from playfilo.history.repair import Audience, repair
 from playfilo.llm.model import Request
 from playfilo.llm.providers import BUILT_IN
+from tests.llm.pictures import picture
 from tests.support.asking import ask, results, user
 from tests.support.fake_server import (
     ANTHROPIC,
@@ -41,11 +40,6 @@ STEP = Reply(
 
 def through_json(reply):
     return replace(reply, content=tuple(type(part)(**json.loads(json.dumps(asdict(part)))) for part in reply.content))
-
-
-def picture(kind="PNG"):
-    PIL.Image.new("RGB", (2, 2), "red").save(file := io.BytesIO(), kind)
-    return Image(base64.b64encode(file.getvalue()).decode(), f"image/{kind.lower()}")
 
 
 def chat_stream(*deltas, finish="stop", **last):
@@ -243,7 +237,14 @@ async def test_thinking_levels_reach_the_provider(server, open_model, protocol, 
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", [name if each.default_model else f"{name}/qwen3" for name, each in BUILT_IN.items()])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if each.default_model else f"{name}/qwen3"
+        for name, each in BUILT_IN.items()
+        if name not in ("azure", "bedrock", "vertex")
+    ],
+)
 async def test_default_models_take_every_level_and_a_second_step(server, open_model, name):
     protocol = {"anthropic": ANTHROPIC, "openai": RESPONSES, "google": GEMINI}.get(name, CHAT)
     model = open_model(protocol, name)

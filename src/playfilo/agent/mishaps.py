@@ -9,17 +9,13 @@ from playfilo.history.messages import AssistantMessage, Image, Part, Text, Think
 from playfilo.history.nodes import Node
 from playfilo.history.notes import is_instruction, is_note
 from playfilo.llm.model import ModelError
-from playfilo.llm.slips import writes_a_call
+from playfilo.llm.slips import CHECK_THE_PARSER, writes_a_call
 from playfilo.text import count
 
 _NO_CALL = "playfilo.no_call"
 _NO_CALL_TEXT = (
     "No tool was called: your last reply has a call in its text, and text is never run. Make the call again through "
     "the tool-calling interface, with valid arguments. If it was only an example, go on without repeating it."
-)
-_CHECK_THE_SERVER = (
-    "Check that the server parses this model's tool calls: --jinja and a chat template with tools for llama.cpp, "
-    "--enable-auto-tool-choice and the model's --tool-call-parser for vLLM, a model that supports tools for Ollama."
 )
 _REFUSED_IMAGE = Text("(An image was left out: the model's server refused it.)")
 
@@ -39,11 +35,11 @@ def point_out_written_call(runtime: Runtime, reply: AssistantMessage) -> bool:
         return False
     name = runtime.model.info.name
     if _was_just_told(runtime.session.path):
-        raise ModelError(f"{name} wrote a tool call as text again, so nothing was run. {_CHECK_THE_SERVER}")
+        raise ModelError(f"{name} wrote a tool call as text again, so nothing was run. {CHECK_THE_PARSER}")
     update = runtime.session.begin_update()
     update.append("custom_message", customType=_NO_CALL, content=_NO_CALL_TEXT, display=False)
     runtime.session.apply(update)
-    runtime.dispatcher.warn(f"{name} wrote a tool call as text, so nothing was run; it was told. {_CHECK_THE_SERVER}")
+    runtime.dispatcher.warn(f"{name} wrote a tool call as text, so nothing was run; it was told. {CHECK_THE_PARSER}")
     return True
 
 

@@ -18,9 +18,10 @@ class ModelInfo:
     provider: str
     id: str
     api: str
-    """Pi's name for the protocol: anthropic-messages, openai-responses, openai-completions or google-generative-ai."""
+    """Pi's name for the protocol, such as anthropic-messages or openai-completions."""
     context_window: int = UNKNOWN_WINDOW
     images: bool = True
+    window_is_guess: bool = False
 
     @property
     def name(self) -> str:
@@ -71,6 +72,10 @@ class ModelError(PlayfiloError):
         """An overflow of the request's size, which says nothing about the window."""
         self.usage = usage
         """What the failed attempt used, where the server said."""
+
+
+class KeyRefused(ModelError):
+    pass
 
 
 class Model(Protocol):

@@ -1,13 +1,22 @@
 """The providers that are built in, and those that `config.toml` adds or changes."""
 
+import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from playfilo.config import Config
-from playfilo.errors import PlayfiloError
+from playfilo.errors import PlayfiloError, UsageError
 
-Api = Literal["anthropic-messages", "openai-responses", "openai-completions", "google-generative-ai"]
+Api = Literal[
+    "anthropic-messages",
+    "openai-responses",
+    "openai-completions",
+    "google-generative-ai",
+    "google-vertex",
+    "bedrock-converse-stream",
+]
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,18 @@ class Provider:
     headers: Mapping[str, str] = field(default_factory=dict)
     stall_timeout: float = 300
     """Seconds of silence. A model may think, or a local server read a prompt, for minutes without a word."""
+    cache: Literal["5m", "1h"] = "5m"
+    """How long Claude's prompt cache lasts."""
     models: Mapping[str, ModelOptions] = field(default_factory=dict)
+
+    @property
+    def uses_cloud_credentials(self) -> bool:
+        return self.api in ("google-vertex", "bedrock-converse-stream")
+
+    @property
+    def cache_setting(self) -> Literal[True, "1h"]:
+        """As pydantic-ai takes it. Not every host accepts the usual time spelled out."""
+        return "1h" if self.cache == "1h" else True
 
 
 def _host(base_url: str, api_key_env: str, default_model: str | None = None, **more: Any) -> Provider:
@@ -53,7 +73,7 @@ def _host(base_url: str, api_key_env: str, default_model: str | None = None, **m
 
 
 # With several keys set and no model chosen, the first of these wins.
-BUILT_IN: Mapping[str, Provider] = {
+_RELEASED: Mapping[str, Provider] = {
     "anthropic": _host("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-opus-5-5", api="anthropic-messages"),
     "openai": _host("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6.2-sol", api="openai-responses"),
     "google": _host(
@@ -66,37 +86,47 @@ BUILT_IN: Mapping[str, Provider] = {
     "zai": _host("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "glm-5.3", images=False),
     "groq": _host("https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", images=False),
     "cerebras": _host("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b", images=False),
-    "mistral": _host("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-medium-latest"),
     "together": _host("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
     "fireworks": _host("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
     "ollama": Provider(base_url="http://localhost:11434/v1"),
     "openai-compatible": Provider(),
 }
+LATER: Mapping[str, Provider] = {
+    "mistral": _host("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-medium-3-5"),
+    "zai-coding": _host("https://api.z.ai/api/coding/paas/v4", "ZAI_API_KEY", "glm-5.3", images=False),
+    "azure": Provider("openai-responses", api_key_env="AZURE_OPENAI_API_KEY"),
+    "bedrock": Provider(
+        "bedrock-converse-stream",
+        api_key_env="AWS_BEARER_TOKEN_BEDROCK",
+        default_model="global.anthropic.claude-opus-5-5",
+    ),
+    "vertex": Provider("google-vertex", default_model="gemini-4-argon"),
+    "llamacpp": Provider(base_url="http://localhost:8080/v1"),
+    "lmstudio": Provider(base_url="http://localhost:1234/v1"),
+    "vllm": Provider(base_url="http://localhost:8000/v1"),
+}
+"""Settings from before these were built in keep their meaning, and their default model."""
+BUILT_IN: Mapping[str, Provider] = {**_RELEASED, **LATER}
 
-_OTHER_KEY_NAMES = {"GEMINI_API_KEY": "GOOGLE_API_KEY", "MOONSHOT_API_KEY": "MOONSHOTAI_API_KEY"}
+_OTHER_NAMES = {"amazon-bedrock": "bedrock", "google-vertex": "vertex", "llama.cpp": "llamacpp"}
 _BASE_URL_VARIABLES = {
     "anthropic": "ANTHROPIC_BASE_URL",
     "openai": "OPENAI_BASE_URL",
     "google": "GOOGLE_GEMINI_BASE_URL",
     "ollama": "OLLAMA_BASE_URL",
+    "azure": "AZURE_OPENAI_ENDPOINT",
+    "bedrock": "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+    "vertex": "GOOGLE_VERTEX_BASE_URL",
 }
 
 
-def providers(config: Config) -> dict[str, Provider]:
-    found = dict(BUILT_IN)
-    for name, variable in _BASE_URL_VARIABLES.items():
-        found[name] = replace(found[name], base_url=config.environ.get(variable) or found[name].base_url)
-    for name, configured in config.value("providers", dict[str, Provider], {}).items():
-        if "/" in name:
-            raise PlayfiloError(f"{config.file}: the provider's name {name!r} cannot hold a slash.")
-        written = {key: getattr(configured, key) for key in config.table["providers"][name]}
-        found[name.lower()] = replace(found.get(name.lower(), configured), **written)
-    return found
-
-
-def key_variables(provider: Provider) -> list[str]:
-    name = provider.api_key_env
-    return [variable for variable in (name, _OTHER_KEY_NAMES.get(name or "")) if variable]
+@dataclass(frozen=True)
+class Key:
+    value: str = field(repr=False)
+    source: str
+    """Where it came from, for the user."""
+    is_token: bool = False
+    """It goes as a bearer token, whatever the protocol's own header."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +138,79 @@ class Target:
     provider: Provider
     options: ModelOptions
     base_url: str
-    key: str | None = field(repr=False)
+    """Empty where the cloud's SDK works it out."""
+    key: Key | None
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def name(self) -> str:
         return f"{self.provider_name}/{self.id}"
+
+
+def providers(config: Config) -> dict[str, Provider]:
+    found = dict(BUILT_IN)
+    for name, variable in _BASE_URL_VARIABLES.items():
+        found[name] = replace(found[name], base_url=config.environ.get(variable) or found[name].base_url)
+    for name, configured in config.value("providers", dict[str, Provider], {}).items():
+        if "/" in name:
+            raise PlayfiloError(f"{config.file}: the provider's name {name!r} cannot hold a slash.")
+        written = {key: getattr(configured, key) for key in config.table["providers"][name]}
+        is_own = name.lower() in LATER and (configured.base_url or "").rstrip("/").endswith("/v1")
+        found[name.lower()] = replace(configured if is_own else found.get(name.lower(), configured), **written)
+    return found
+
+
+def known_name(name: str, known: Mapping[str, Provider], rest: str = "") -> str:
+    """The provider's name as `known` has it. `rest` follows it in a suggestion."""
+    typed = name.strip().lower()
+    if found := next((each for each in (typed, _OTHER_NAMES.get(typed)) if each in known), None):
+        return found
+    close = difflib.get_close_matches(typed, known, n=1)
+    hint = f"Did you mean {close[0]}{rest}?" if close else f"Known: {', '.join(known)}."
+    raise UsageError(f"Unknown provider {name!r}. {hint}")
+
+
+def is_own_server(name: str, provider: Provider) -> bool:
+    """One that no catalog knows, and that may say what it serves."""
+    hosted = name in BUILT_IN and BUILT_IN[name].api_key_env
+    return not (hosted or provider.uses_cloud_credentials or provider.api == "google-generative-ai")
+
+
+def address_of(name: str, provider: Provider, given: str | None, config: Config) -> str:
+    address = given or provider.base_url
+    if not address and provider.api == "bedrock-converse-stream":
+        return ""
+    if not address and provider.api == "google-vertex":
+        place = vertex_location(config.environ)
+        host = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}.get(place)
+        address = f"https://{host or f'{place}-aiplatform'}.googleapis.com"
+    if not address:
+        variable = f", set {_BASE_URL_VARIABLES[name]}" if name in _BASE_URL_VARIABLES else ""
+        raise UsageError(
+            f"{name} needs its server's address: pass --base-url{variable}, "
+            f"or set base_url under [providers.{name}] in {config.file}."
+        )
+    address = checked_url(address)
+    # Azure's portal shows the resource's bare address, or one with the path of some older API.
+    bare_azure = name == "azure" and provider.api == "openai-responses" and not address.endswith("/v1")
+    return f"{address.partition('/openai/')[0].removesuffix('/openai')}/openai/v1" if bare_azure else address
+
+
+def checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.password:
+            raise UsageError("A base URL cannot hold a password. Put it in the provider's headers in config.toml.")
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url.strip().rstrip("/")
+    except ValueError:
+        pass
+    raise UsageError(f"{url.rpartition('@')[2]!r} is no base URL. One looks like http://localhost:8080/v1.")
+
+
+def vertex_location(environ: Mapping[str, str]) -> str:
+    return environ.get("GOOGLE_CLOUD_LOCATION", "").strip().lower() or "global"
+
+
+def aws_region(environ: Mapping[str, str]) -> str | None:
+    return environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION")

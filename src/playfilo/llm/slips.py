@@ -7,6 +7,11 @@ from typing import Any
 from playfilo.history import jsontext
 from playfilo.history.messages import AssistantMessage, Thinking
 
+CHECK_THE_PARSER = (
+    "Check that the server parses this model's tool calls: --jinja and a chat template with tools for llama.cpp, "
+    "--enable-auto-tool-choice and the model's --tool-call-parser for vLLM, a model that supports tools for Ollama."
+)
+
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)

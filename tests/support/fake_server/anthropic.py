@@ -1,5 +1,7 @@
 """Anthropic Messages."""
 
+import functools
+import json
 import re
 
 from tests.support.fake_server.request import Seen
@@ -14,7 +16,7 @@ _STOPS = {"length": "max_tokens", "refusal": "refusal", "window": "model_context
 
 def read(request):
     body = request.body
-    request.model = body["model"]
+    request.model = body.get("model") or re.search(r"models/([^:]+)", request.path)[1]  # The second at Vertex AI.
     request.system = "\n".join(block["text"] for block in _blocks(body.get("system", [])))
     request.tools = [tool["name"] for tool in body.get("tools", [])]
     for message in body["messages"]:
@@ -51,6 +53,10 @@ def check(request, issued):
     require(body["messages"][-1]["role"] == "user", "the conversation must end with a user message")
     budget = body.get("thinking", {}).get("budget_tokens")
     require(budget is None or 1024 <= budget < body["max_tokens"], "budget_tokens must be from 1024 to max_tokens")
+    for tool in body.get("tools", []):
+        schema = tool["input_schema"]
+        require(not schema.keys() & {"oneOf", "anyOf", "allOf"}, "input_schema does not support oneOf at the top level")
+        require(_is_modern(json.dumps(schema)), "input_schema: JSON schema is invalid. It must match draft 2020-12")
     ids = [call.id for message in request.messages for call in message.calls]
     require(len(ids) == len(set(ids)), "tool_use ids must be unique")
     require(all(re.fullmatch(r"[a-zA-Z0-9_-]+", id) for id in ids), "tool_use.id must match [a-zA-Z0-9_-]+")
@@ -62,6 +68,13 @@ def check(request, issued):
         require(all(block["type"] == "tool_result" for block in blocks[: len(owed)]), "tool_result blocks come first")
         owed = [block["id"] for block in blocks if block["type"] == "tool_use"]
     _follow_reasoning(body, issued)
+
+
+@functools.cache
+def _is_modern(schema):
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(json.loads(schema))
 
 
 def _follow_reasoning(body, issued):

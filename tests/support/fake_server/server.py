@@ -9,14 +9,21 @@ from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.fake_server import anthropic, chat, gemini, responses
+from tests.support.fake_server import anthropic, bedrock, chat, gemini, responses
 from tests.support.fake_server.request import Received
 from tests.support.fake_server.steps import Failure, Hold, Reply, Tokens
 from tests.support.fake_server.wire import BREAK, Issued, Rejected, require
 
 PROTOCOLS = ANTHROPIC, RESPONSES, CHAT, GEMINI = anthropic.NAME, responses.NAME, chat.NAME, gemini.NAME
 
-_ROUTES = {"/v1/messages": anthropic, "/responses": responses, "/completions": chat, ":streamGenerateContent": gemini}
+_ROUTES = {
+    "/v1/messages": anthropic,
+    "/responses": responses,
+    "/completions": chat,
+    ":streamGenerateContent": gemini,
+    ":streamRawPredict": anthropic,
+    "/converse-stream": bedrock,
+}
 _MODELS = {
     ANTHROPIC: ("anthropic/claude-sonnet-4-6", ""),
     RESPONSES: ("openai/gpt-5.4", "/v1"),
@@ -39,6 +46,10 @@ class FakeServer:
         """A server's own rule: gives the `Failure` for a request that breaks it, which uses up no step."""
         self.default = default
         """The step for when the script has run out."""
+        self.answers = {"/v1/models": {"data": [{"id": "fake", "max_model_len": 128_000}]}}
+        """By path, the JSON for whatever is no request to a model, or a function that gives it."""
+        self.questions = []
+        """Those that were asked."""
         self.steps = deque()
         self.requests = []
         self.rejections = []
@@ -95,7 +106,7 @@ class FakeServer:
             json.dumps(request.body, ensure_ascii=False).encode()
         except UnicodeEncodeError:
             raise Rejected("the request body is not valid JSON: lone surrogate") from None
-        require(dialect is gemini or request.body.get("stream"), "this server only streams")
+        require(dialect in (gemini, bedrock) or request.body.get("stream"), "this server only streams")
         dialect.read(request)
         require(request.messages, "at least one message is required")
         dialect.check(request, self._issued)
@@ -129,6 +140,16 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
+    def do_GET(self):
+        self._answer_question()
+
+    def _answer_question(self):
+        fake = self.server.fake
+        fake.questions.append(Received("", self.path, self.headers, {}))
+        answer = fake.answers.get(self.path)
+        answer = answer() if callable(answer) else answer
+        self._respond(*(404, "Not Found") if answer is None else (200, json.dumps(answer)), {})
+
     def do_POST(self):
         fake = self.server.fake
         length = int(self.headers["content-length"])
@@ -137,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionAbortedError
         dialect = next((each for end, each in _ROUTES.items() if self.path.partition("?")[0].endswith(end)), None)
         if not dialect:
-            return self._respond(404, "Not Found", {})
+            return self._answer_question()
         request = Received(dialect.NAME, self.path, self.headers, json.loads(content))
         match step := fake._step_for(request, dialect):
             case Reply():
@@ -182,7 +203,7 @@ class _Handler(BaseHTTPRequestHandler):
         return events[place:]
 
     def _send(self, events, last=False):
-        data = "".join(_server_sent(event) for event in events if event is not BREAK).encode()
+        data = b"".join(_on_the_wire(event) for event in events if event is not BREAK)
         self.wfile.write((b"%x\r\n%s\r\n" % (len(data), data) if data else b"") + (b"0\r\n\r\n" if last else b""))
 
     def _hold(self, hold):
@@ -192,6 +213,10 @@ class _Handler(BaseHTTPRequestHandler):
             if self.server.fake._closing.is_set() or select.select([self.connection], [], [], 0)[0]:
                 hold.hung_up.set()
                 raise ConnectionAbortedError
+
+
+def _on_the_wire(event):
+    return event if isinstance(event, bytes) else _server_sent(event).encode()
 
 
 def _server_sent(event):

@@ -9,11 +9,10 @@ from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
 from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from playfilo.history.messages import Text, Thinking, ToolCall
 from playfilo.llm.model import Request
 from playfilo.llm.wire.client import SAFE_OUTPUT, Client
 from playfilo.llm.wire.http import PLACEHOLDER_KEY
-from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call
+from playfilo.llm.wire.parts import ReplyPart, decode_signed, encode_signed
 
 _REDACTED = "redacted_thinking"
 _LEAST_BUDGET = 1024
@@ -36,10 +35,11 @@ class AnthropicClient(Client):
     def settings(self, request: Request) -> AnthropicModelSettings:
         limit, profile = self.output_limit(request), self.model.profile
         settings = cast("AnthropicModelSettings", super().settings(request))
+        lasting = self.target.provider.cache_setting
         settings |= {
-            "anthropic_cache_tool_definitions": True,
-            "anthropic_cache_instructions": True,
-            "anthropic_cache_messages": True,
+            "anthropic_cache_tool_definitions": lasting,
+            "anthropic_cache_instructions": lasting,
+            "anthropic_cache_messages": lasting,
         }
         takes_budget = profile.get("supports_thinking") and not profile.get("anthropic_supports_adaptive_thinking")
         if takes_budget and request.thinking != "off" and ANTHROPIC_THINKING_BUDGET_MAP[request.thinking] > limit // 2:
@@ -52,29 +52,10 @@ class AnthropicClient(Client):
         return settings
 
     def encode(self, parts: Sequence[ReplyPart]) -> list[ai.ModelResponsePart]:
-        encoded: list[ai.ModelResponsePart] = []
-        for part in parts:
-            match part:
-                case Text():
-                    encoded.append(ai.TextPart(part.text))
-                case Thinking(signature=signature) if signature:
-                    kind, system = _REDACTED if part.redacted else None, self.model.system
-                    encoded.append(ai.ThinkingPart(part.text, id=kind, signature=signature, provider_name=system))
-                case ToolCall():
-                    encoded.append(encode_call(part))
-        return encoded
+        return encode_signed(parts, self.model.system, _REDACTED)
 
     def decode(self, parts: Sequence[ai.ModelResponsePart]) -> list[ReplyPart]:
-        decoded: list[ReplyPart] = []
-        for part in parts:
-            match part:
-                case ai.TextPart():
-                    decoded.append(Text(part.content))
-                case ai.ThinkingPart():
-                    decoded.append(Thinking(part.content, part.signature or None, redacted=part.id == _REDACTED))
-                case ai.ToolCallPart():
-                    decoded.append(decode_call(part))
-        return decoded
+        return decode_signed(parts, _REDACTED)
 
 
 CLIENT = AnthropicClient

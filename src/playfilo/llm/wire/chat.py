@@ -10,6 +10,7 @@ from typing import Any, cast
 from openai import AsyncOpenAI
 from pydantic_ai import messages as ai
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.profiles.grok import grok_model_profile
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import infer_provider_class
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -18,6 +19,7 @@ from pydantic_ai.settings import ModelSettings
 from playfilo.history.jsontext import dumps
 from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall
 from playfilo.llm.model import Delta, Request
+from playfilo.llm.providers import Target
 from playfilo.llm.wire.client import Client
 from playfilo.llm.wire.http import PLACEHOLDER_KEY
 from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call, parsed
@@ -29,12 +31,19 @@ _KNOWN_HOSTS = ("openai", "openrouter", "ollama", "deepseek", "moonshotai", "zai
 _OWN_CLASSES = {"openrouter": "OpenRouterModel", "zai": "ZaiModel", "cerebras": "CerebrasModel"}
 _FIELDS = ("reasoning_content", "reasoning")
 _DETAIL_FIELDS = {"reasoning.text": ("text", "signature"), "reasoning.summary": ("summary", "signature")}
+_LONGEST_SESSION_ID = 128
 _ENCRYPTED_FIELDS = ("text", "data")
 
 
 class ChatClient(Client):
     connection = MendingConnection
     _thought_unopened = False
+
+    @property
+    def has_thinking_levels(self) -> bool:
+        if self.target.provider_name == "cerebras":  # pydantic-ai sends none that it does not know to be accepted.
+            return "openai_reasoning_efforts" in self.model.profile
+        return super().has_thinking_levels
 
     async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> AssistantMessage:
         sorter = Unopened(on_delta, expected=self._thought_unopened)
@@ -44,10 +53,13 @@ class ChatClient(Client):
         return with_thinking_apart(reply)
 
     def open(self) -> OpenAIChatModel:
-        host = self.target.provider_name
+        host = self.target.provider_name.replace("zai-coding", "zai")
         sdk = AsyncOpenAI(api_key=PLACEHOLDER_KEY, base_url=self.target.base_url, http_client=self.http, max_retries=0)
         profile = cast("OpenAIModelProfile", self.profile())
         profile |= {"openai_chat_streaming_requires_finish_reason": True}
+        if efforts := _efforts(self.target):
+            profile |= {"supports_thinking": True, "openai_reasoning_efforts": efforts}
+            profile["thinking_always_enabled"] = "none" not in efforts
         if host in _KNOWN_HOSTS:
             provider_class: Any = infer_provider_class(host)
             provider = provider_class(openai_client=sdk)
@@ -60,7 +72,12 @@ class ChatClient(Client):
         return model_class(self.target.id, provider=provider, profile=profile)
 
     def settings(self, request: Request) -> ModelSettings:
-        return super().settings(request) | {"cache": self.target.provider_name == "openrouter"}
+        settings = super().settings(request)
+        if self.target.provider_name == "openrouter":
+            settings["cache"] = self.target.provider.cache_setting
+            if request.cache_key:  # It keeps a session with the host that has its cache.
+                settings["extra_body"] = {"session_id": request.cache_key[:_LONGEST_SESSION_ID]}
+        return settings
 
     def encode(self, parts: Sequence[ReplyPart]) -> list[ai.ModelResponsePart]:
         encoded: list[ai.ModelResponsePart] = []
@@ -102,6 +119,20 @@ class ChatClient(Client):
                     # Gemini's thought signature, when a gateway serves it in this protocol.
                     decoded.append(decode_call(part, dumps(details) if "extra_content" in details else None))
         return decoded
+
+
+def _efforts(target: Target) -> frozenset[Any]:
+    """The values of `reasoning_effort` at the hosts for which pydantic-ai would send none."""
+    host, model, reasoning = target.provider_name, target.id.lower(), target.options.reasoning
+    if reasoning is False or host not in ("xai", "groq", "cerebras", "ollama"):
+        return frozenset()
+    graded = frozenset(("low", "medium", "high"))
+    if host == "xai":
+        grok: Any = grok_model_profile(model)
+        return frozenset(grok["grok_reasoning_efforts"] or (graded if reasoning else ()))
+    if "gpt-oss" in model:
+        return graded
+    return graded | {"none"} if reasoning else frozenset()
 
 
 def _detail(part: ai.ThinkingPart) -> dict[str, Any]:

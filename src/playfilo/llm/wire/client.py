@@ -2,7 +2,7 @@
 
 import base64
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from itertools import groupby
@@ -28,11 +28,13 @@ from playfilo.history.messages import (
 from playfilo.llm import catalog
 from playfilo.llm.model import Delta, ModelError, Request
 from playfilo.llm.providers import Target
+from playfilo.llm.schemas import portable
 from playfilo.llm.wire.deltas import Deltas
 from playfilo.llm.wire.endings import check_ending, ran_out_of_room
 from playfilo.llm.wire.failures import explain
 from playfilo.llm.wire.http import Connection, closing_responses
 from playfilo.llm.wire.parts import ReplyPart
+from playfilo.llm.wire.refusals import estimated_tokens
 from playfilo.text import one_line, printable
 
 SAFE_OUTPUT = 16_384
@@ -44,12 +46,17 @@ class Client(ABC):
     flags_failed_results: ClassVar[bool] = False
     """Whether the protocol can mark a tool's result. Where it cannot, pydantic-ai would wrap the text in JSON."""
 
-    def __init__(self, target: Target, secrets: Collection[str]) -> None:
+    def __init__(self, target: Target, secrets: set[str]) -> None:
+        """It blocks. The tokens that a client comes by are added to `secrets`."""
         self.target = target
+        self.secrets = secrets
+        self.reached = False
         self.http = self.connection(target)
         self.model = self.open()
-        self._secrets = secrets
-        self._reached = False
+
+    @property
+    def has_thinking_levels(self) -> bool:
+        return bool(self.model.profile.get("supports_thinking"))
 
     @abstractmethod
     def open(self) -> Model[Any]: ...
@@ -79,6 +86,18 @@ class Client(ABC):
         reasoning = self.target.options.reasoning
         return {} if reasoning is None else {"supports_thinking": reasoning}
 
+    async def credentials(self) -> dict[str, str]:
+        """Headers for the next request, where they change with time."""
+        return {}
+
+    def require_room(self, request: Request) -> None:
+        """For a server that would not say so itself."""
+        if (window := self.target.options.context_window) and (size := estimated_tokens(request)) > window:
+            too_long = f"about {size:,} tokens do not fit its context window of {window:,}"
+            raise ModelError(
+                f"{self.target.name}: {too_long}, and the server would cut them silently.", "overflow", window=window
+            )
+
     async def complete(self, request: Request, on_delta: Callable[[Delta], None]) -> AssistantMessage:
         # A generator, so that an exception from `on_delta` is not taken for a failure of the model.
         async with aclosing(self._exchange(request)) as pieces:
@@ -92,13 +111,18 @@ class Client(ABC):
     async def _exchange(self, request: Request) -> AsyncGenerator[Delta | AssistantMessage]:
         tools = [
             ToolDefinition(
-                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=portable(tool.parameters),
+                strict=False,
             )
             for tool in request.tools
         ]
         instructions = [ai.InstructionPart(content=request.system_prompt)] if request.system_prompt.strip() else []
         parameters = ModelRequestParameters(function_tools=tools, instruction_parts=instructions)
         deltas = Deltas()
+        self.http.own_headers.update(credentials := await self.credentials())
+        self.secrets.add(credentials.get("authorization", "").removeprefix("Bearer "))
         async with closing_responses() as received:
             try:
                 history = self.history(request.messages)
@@ -113,9 +137,9 @@ class Client(ABC):
                 if received and received[-1].is_redirect:
                     place = printable(one_line(received[-1].headers.get("location", "elsewhere"), 200))
                     raise ModelError(f"{self.target.base_url} redirects to {place}. Change the base URL.") from None
-                raise explain(error, self.target, self._secrets, reached_before=self._reached) from None
+                raise explain(error, request, self.target, self.secrets, reached_before=self.reached) from None
             finally:
-                self._reached |= bool(received)
+                self.reached |= bool(received)
 
     def history(self, messages: Sequence[Message]) -> list[ai.ModelMessage]:
         history: list[ai.ModelMessage] = []
@@ -172,5 +196,8 @@ class Client(ABC):
         usage = Usage(uncached, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens)
         if used.cost is not None and not target.options.prices:  # A gateway's own bill.
             return replace(usage, cost=Cost(float(used.cost)))
-        prices = catalog.look_up(target.provider_name, target.id, target.options, used.input_tokens).prices
+        long_cache = target.provider.cache == "1h"
+        prices = catalog.look_up(
+            target.provider_name, target.id, target.options, used.input_tokens, long_cache=long_cache
+        ).prices
         return replace(usage, cost=catalog.cost(usage, prices) if prices else None)

@@ -14,24 +14,24 @@ from playfilo.llm.wire.client import Client
 from playfilo.llm.wire.http import PLACEHOLDER_KEY, unused_tls
 from playfilo.llm.wire.parts import ReplyPart, decode_call, encode_call
 
-_VERSION = "v1beta"
-
 
 class GeminiClient(Client):
     flags_failed_results = True
 
     def open(self) -> GoogleModel:
-        options = HttpOptions(
-            base_url=self.target.base_url.removesuffix(f"/{_VERSION}"),
-            api_version=_VERSION,
+        sdk = genai.Client(vertexai=False, api_key=PLACEHOLDER_KEY, http_options=self.http_options("v1beta"))
+        return GoogleModel(self.target.id, provider=GoogleProvider(client=sdk), profile=self.profile())
+
+    def http_options(self, version: str) -> HttpOptions:
+        return HttpOptions(
+            base_url=self.target.base_url.removesuffix(f"/{version}"),
+            api_version=version,
             httpx_async_client=self.http,
             # For the clients that the SDK builds beside ours.
             client_args={"verify": unused_tls()},
             async_client_args={"verify": unused_tls(), "ssl": unused_tls()},
             retry_options=HttpRetryOptions(attempts=1),
         )
-        sdk = genai.Client(vertexai=False, api_key=PLACEHOLDER_KEY, http_options=options)
-        return GoogleModel(self.target.id, provider=GoogleProvider(client=sdk), profile=self.profile())
 
     def encode(self, parts: Sequence[ReplyPart]) -> list[ai.ModelResponsePart]:
         encoded: list[ai.ModelResponsePart] = []

@@ -1,5 +1,6 @@
 """What all protocols share in turning a reply's parts into pydantic-ai's and back."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic_ai import messages as ai
@@ -20,6 +21,34 @@ def decode_call(part: ai.ToolCallPart, signature: str | None = None) -> ToolCall
 
 def encode_call(call: ToolCall, **fields: Any) -> ai.ToolCallPart:
     return ai.ToolCallPart(call.name, call.arguments, call.id, **fields)
+
+
+def encode_signed(parts: Sequence[ReplyPart], system: str, redacted_id: str) -> list[ai.ModelResponsePart]:
+    """For the protocols in which only thinking has a signature, and returns only with it."""
+    encoded: list[ai.ModelResponsePart] = []
+    for part in parts:
+        match part:
+            case Text():
+                encoded.append(ai.TextPart(part.text))
+            case Thinking(signature=signature) if signature:
+                kind = redacted_id if part.redacted else None
+                encoded.append(ai.ThinkingPart(part.text, id=kind, signature=signature, provider_name=system))
+            case ToolCall():
+                encoded.append(encode_call(part))
+    return encoded
+
+
+def decode_signed(parts: Sequence[ai.ModelResponsePart], redacted_id: str) -> list[ReplyPart]:
+    decoded: list[ReplyPart] = []
+    for part in parts:
+        match part:
+            case ai.TextPart():
+                decoded.append(Text(part.content))
+            case ai.ThinkingPart():
+                decoded.append(Thinking(part.content, part.signature or None, redacted=part.id == redacted_id))
+            case ai.ToolCallPart():
+                decoded.append(decode_call(part))
+    return decoded
 
 
 def parsed(text: str | None, kind: type[Any]) -> Any:

@@ -5,13 +5,13 @@ A signature is JSON. As in Pi, that of thinking is the whole reasoning item, and
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from openai import AsyncOpenAI
 from pydantic_ai import messages as ai
 from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.providers import infer_provider_class
 
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import Message, Text, Thinking, ToolCall
@@ -36,7 +36,8 @@ class ResponsesClient(Client):
         profile |= {"openai_supports_phase": True}
         if self.target.options.reasoning:
             profile["openai_supports_encrypted_reasoning_content"] = True
-        return OpenAIResponsesModel(self.target.id, provider=OpenAIProvider(openai_client=sdk), profile=profile)
+        provider_class: Any = infer_provider_class("azure" if self.target.provider_name == "azure" else "openai")
+        return OpenAIResponsesModel(self.target.id, provider=provider_class(openai_client=sdk), profile=profile)
 
     def settings(self, request: Request) -> OpenAIResponsesModelSettings:
         settings = cast("OpenAIResponsesModelSettings", super().settings(request))

@@ -44,5 +44,7 @@ class MendingConnection(Connection):
         sent = messages.without_empty_reasoning(sent)
         if _REASONING_ON_CALLS.search(self._target.name) and host not in _NO_OTHER_FIELDS:
             sent = messages.with_reasoning_on_calls(sent)
+        if host == "mistral":  # It has refused this field, and tells the usage unasked.
+            body.pop("stream_options", None)
         headers = {name: value for name, value in request.headers.items() if name != "content-length"}
         return httpx2.Request(request.method, request.url, headers=headers, content=dumps(body | {"messages": sent}))
