@@ -2,12 +2,20 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.harness import Row
 from bench.processes import PLAYFILO, TOOLS, process_seconds, run
-from tests.support.fake_server import ANTHROPIC, FakeServer
+from tests.support.fake_server import ANTHROPIC, CHAT, GEMINI, RESPONSES, FakeServer
+
+PROVIDER_MODULES = {
+    CHAT: ("Chat Completions", "openai"),
+    RESPONSES: ("Responses", "openai"),
+    ANTHROPIC: ("Messages", "anthropic"),
+    GEMINI: ("Gemini's protocol", "google"),
+}
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -28,7 +36,9 @@ def rows(scratch: Path) -> Iterator[Row]:
         work = "`playfilo -p`, one turn over Chat Completions"
         yield Row(work, ours, process_seconds(tau, *turn, cwd=project), "tau", target=1)
         yield Row(work, ours, process_seconds(pi, *turn, cwd=project), "Pi 1.10")
-        anthropic = process_seconds(PLAYFILO, "-p", "hello", *server.args(ANTHROPIC), cwd=project, **server.environ)
-        yield Row("The same over Anthropic's protocol", anthropic, ours, "Chat Completions")
+        for protocol, (title, module) in PROVIDER_MODULES.items():
+            turn_seconds = process_seconds(PLAYFILO, "-p", "hello", *server.args(protocol), cwd=project, **server.environ)
+            bare = process_seconds(sys.executable, "-c", f"import pydantic_ai.models.{module}")
+            yield Row(f"`playfilo -p`, one turn over {title}", turn_seconds, bare, "its provider's import", target=1.25)
     reading = process_seconds(PLAYFILO, "life", cwd=project)
     yield Row("`playfilo life`, whole process", reading, process_seconds(pi, "--version"), "`pi --version`", target=0.5)
