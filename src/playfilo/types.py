@@ -1,7 +1,9 @@
 """The other types that the public API takes, returns and raises."""
 
+from playfilo.agent.approval import Approver, PermissionAnswer, PermissionRequest
 from playfilo.agent.events import CompactionReason
 from playfilo.agent.moves import THINKING_LEVELS
+from playfilo.agent.permissions import PermissionRules
 from playfilo.agent.statistics import Statistics
 from playfilo.api.history import ExportFormat
 from playfilo.api.state import Options, Queued
@@ -28,6 +30,8 @@ from playfilo.llm.model import Delta, Model, ModelError, ModelInfo, Request
 from playfilo.llm.providers import Prices
 from playfilo.memory.search import Hit, Scope
 from playfilo.redaction.fingerprints import Fingerprints
+from playfilo.sandbox.jobs import JobInfo
+from playfilo.sandbox.settings import PERMISSION_MODES, PermissionMode
 from playfilo.store.outline import Link
 from playfilo.store.sessions import Record, SessionInfo
 from playfilo.tools.user_shell import ShellResult
@@ -37,7 +41,9 @@ from playfilo.workspace.diff import Change, FileDiff
 from playfilo.workspace.snapshot import SnapshotError, Version
 
 __all__ = [
+    "PERMISSION_MODES",
     "THINKING_LEVELS",
+    "Approver",
     "Asker",
     "Binding",
     "Blob",
@@ -54,6 +60,7 @@ __all__ = [
     "Fingerprints",
     "Hit",
     "Invocation",
+    "JobInfo",
     "JsonObject",
     "Link",
     "ListedModel",
@@ -62,6 +69,10 @@ __all__ = [
     "ModelError",
     "ModelInfo",
     "Options",
+    "PermissionAnswer",
+    "PermissionMode",
+    "PermissionRequest",
+    "PermissionRules",
     "Prices",
     "Queued",
     "Record",

@@ -18,7 +18,7 @@ from playfilo.tools.edit import EDIT
 from playfilo.tools.read import READ
 from playfilo.tools.write import WRITE
 from tests.support.needs import need
-from tests.support.toolbox import SECRET
+from tests.support.toolbox import SECRET, call
 
 HINT = "The sandbox may be why"
 
@@ -75,8 +75,10 @@ async def test_what_cannot_be_mounted_on_is_put_back(box, project):
 async def test_one_session_does_not_take_away_anothers_placeholders(box, box_in, project):
     await box.call(BASH, command="until [ -e go ]; do sleep 0.01; done; echo x > .envrc", background=True)
     assert await box_in(project).works("true")
+    with pytest.raises(PlayfiloError, match="cannot be made while a job runs"):
+        await call(WRITE, project, path=".envrc", content="allowed by the user")
     (project / "go").touch()
-    await (job := box.jobs.get(1)).wait(60)
+    await (job := box.jobs.get(1)).task
     assert job.info.exit_code == 1 and listing(project) == [".git", "a", "go"]
 
 
@@ -139,6 +141,8 @@ async def test_a_setting_adds_a_writable_folder(box_in, project):
     (Path.home() / "cache").mkdir()
     assert await box_in(project, writable=("~/cache", "~/absent")).works("echo x > ~/cache/f")
     assert (Path.home() / "cache" / "f").exists()
+    with pytest.raises(PlayfiloError, match="from / or ~"):
+        box_in(project, writable=("build",))
 
 
 @pytest.mark.parametrize("where", ["project", "project/sub", "linked"])

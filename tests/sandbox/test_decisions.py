@@ -9,7 +9,7 @@ from playfilo.sandbox.answers import answers_file, remember, remembered
 from playfilo.sandbox.decision import Policy, decide
 from playfilo.sandbox.effects import Calling, Reading, Restoring, Running, Writing
 from playfilo.sandbox.rules import Call, parse_rule, rules_for
-from playfilo.sandbox.settings import MODES
+from playfilo.sandbox.settings import PERMISSION_MODES
 
 
 def bash(command, outside=False):
@@ -43,14 +43,19 @@ def verdict(call, mode="ask", allow=(), deny=(), has_sandbox=True):
     ],
 )
 def test_each_mode(call, expected):
-    assert " ".join(verdict(call, mode) for mode in MODES) == expected
-    assert {verdict(call, mode, allow=["*"], deny=[call.tool.upper()]) for mode in MODES} == {"deny"}
+    assert " ".join(verdict(call, mode) for mode in PERMISSION_MODES) == expected
+    assert {verdict(call, mode, allow=["*"], deny=[call.tool.upper()]) for mode in PERMISSION_MODES} == {"deny"}
     if expected.startswith("deny"):
         assert verdict(call, "read-only", allow=["*"]) == "deny"
 
 
 def test_without_a_sandbox_no_command_runs_unasked():
-    assert [verdict(bash("ls"), mode, has_sandbox=False) for mode in MODES] == ["deny", "ask", "ask", "allow"]
+    assert [verdict(bash("ls"), mode, has_sandbox=False) for mode in PERMISSION_MODES] == [
+        "deny",
+        "ask",
+        "ask",
+        "allow",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from playfilo.sandbox import jobs as jobs_module
 from playfilo.text import MASK
 from playfilo.tools.bash import BASH
 from playfilo.tools.edit import EDIT
-from playfilo.tools.job import JOB, news_of
+from playfilo.tools.job import JOB
 from playfilo.tools.read import READ
 from playfilo.tools.write import WRITE
 from tests.support.toolbox import SECRET, context_in
@@ -48,10 +48,11 @@ async def test_a_job_is_started_read_and_awaited(use, jobs, project):
     assert "Started job 1." in await use(BASH, command=f"echo one; {WAIT}; echo {SECRET}; exit 3", background=True)
     log = jobs.get(1).info.output_path
     await until(log.read_text)
-    assert (await use(JOB, id=1, action="output")).startswith("one\n\n[Job 1 is running.")
-    assert (await use(JOB, id=1, action="wait", timeout=0.01)).startswith("[No new output]\n\n[Job 1 is running.")
+    assert (await use(JOB, id=1, action="output")).startswith("one\n\n[Job 1 (")
+    assert (await use(JOB, id=1, action="wait", timeout=0.01)).startswith("[No new output]\n\n[Job 1 (")
     (project / "go").touch()
-    assert (await use(JOB, id=1, action="wait")).startswith(f"{MASK}\n\n[Job 1 ended with exit code 3.")
+    assert (await use(JOB, id=1, action="wait")).startswith(f"{MASK}\n\n[Job 1 (")
+    assert jobs.get(1).info.exit_code == 3 and not jobs.take_news()
     assert log.read_text() == f"one\n{MASK}\n" and not log.is_relative_to(project)
 
 
@@ -60,22 +61,22 @@ async def test_stopping_and_closing_end_every_process(use, jobs):
         await use(BASH, command="sleep 300 & echo $!; wait", background=True)
     logs = [job.info.output_path for job in jobs.all.values()]
     await until(lambda: all(log.read_text() for log in logs))
-    assert "Job 1 was stopped" in await use(JOB, id=1, action="stop")
+    assert "wait) was stopped" in await use(JOB, id=1, action="stop")
     assert [is_running(int(log.read_text())) for log in logs] == [False, True]
     await jobs.close()
     assert not is_running(int(logs[1].read_text()))
 
 
 async def test_a_running_command_is_sent_to_the_background_and_loses_its_timeout(use, jobs, project):
-    news = []
-    jobs.on_end = lambda job: news.append(news_of(job))
     assert not jobs.send_to_background()
     call = asyncio.create_task(use(BASH, command=f"{WAIT}; seq 100000", timeout=0.2))
     await asyncio.sleep(0)
-    assert jobs.send_to_background() and "to the background as job 1" in await call
+    assert jobs.send_to_background() and "to the background, as job 1" in await call
     await asyncio.sleep(0.3)
     (project / "go").touch()
-    await until(lambda: news)
+    await until(lambda: not jobs.running())
+    news = jobs.take_news()
+    assert not jobs.take_news()
     assert "ended with exit code 0" in news[0] and news[0].endswith("\n100000") and len(news[0]) < 3000
     assert len(jobs.get(1).info.output_path.read_text().split()) == 100_000
 

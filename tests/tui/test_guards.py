@@ -53,7 +53,8 @@ def test_a_megabyte_is_pasted_whole_and_no_session_leaves_nothing(launch, server
 def test_being_ended_ends_the_tools_and_keeps_the_session(launch, server, project, ending):
     command = "echo $$ > pid; echo sta''rted; sleep 600"
     server.script(Reply(calls=[call("bash", command=command)]))
-    app = launch("go") if ending == "hang up" else launch(f"!{command}", protocol=None)
+    # Outside the sandbox, where `$$` is the number that we know the process by.
+    app = launch("--permissions", "full", "go") if ending == "hang up" else launch(f"!{command}", protocol=None)
     app.sees("started")
     if ending == "terminate":
         app.process.send_signal(signal.SIGTERM)

@@ -135,10 +135,14 @@ class _Batch:
             runtime.dispatcher.emit(ToolProgress(call, text))
 
         tool, context = tools[call.name], runtime.tool_context(progress)
-        async with runtime.files.writing(file_to_change(tool, arguments, context)) if tool.writes else nullcontext():
+        context = await runtime.permissions.admit(tool, call.id, arguments, context, runtime.session.path)
+        writing = runtime.files.writing(file_to_change(tool, arguments, context)) if tool.writes else nullcontext(False)
+        async with writing as is_private:
             self._output[index] = ""
             returned = await tool.run(arguments, context)
-        return returned if isinstance(returned, ToolResult) else ToolResult.of(str(returned))
+        result = returned if isinstance(returned, ToolResult) else ToolResult.of(str(returned))
+        # The details hold a diff, and an ignored file's old text must not reach an export or a push.
+        return replace(result, details=None) if is_private else result
 
 
 def _storable(result: ToolResultMessage) -> ToolResultMessage:

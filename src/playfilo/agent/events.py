@@ -6,6 +6,7 @@ from typing import Literal
 from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.llm.model import Delta
+from playfilo.sandbox.jobs import JobInfo
 
 CompactionReason = Literal["manual", "threshold", "overflow"]
 
@@ -124,6 +125,11 @@ class QueueChanged:
 
 
 @dataclass(frozen=True)
+class JobEnded:
+    job: JobInfo
+
+
+@dataclass(frozen=True)
 class Notice:
     """Something that the user should know, though the work goes on."""
 
@@ -148,5 +154,6 @@ Event = (
     | CompactionEnd
     | ResultsCleared
     | QueueChanged
+    | JobEnded
     | Notice
 )

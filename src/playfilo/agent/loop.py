@@ -4,6 +4,7 @@ from playfilo.agent.batch import run_batch
 from playfilo.agent.events import TurnEnd, TurnStart
 from playfilo.agent.jump import apply_jump
 from playfilo.agent.mishaps import point_out_written_call
+from playfilo.agent.news import record_news
 from playfilo.agent.reply import next_reply
 from playfilo.agent.run import Run
 from playfilo.history.messages import AssistantMessage, UserMessage
@@ -16,6 +17,7 @@ async def loop(run: Run, incoming: list[UserMessage], *, steering: bool = False)
     while True:
         emit(TurnStart())
         runtime.record_asides()
+        record_news(runtime)
         for index, message in enumerate(incoming):
             run.record(message, **{STEER_FIELD: True} if steering or index else {})
         if incoming:

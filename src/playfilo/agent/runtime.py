@@ -9,6 +9,7 @@ from typing import Any
 
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import MessageEnd
+from playfilo.agent.permissions import Permissions
 from playfilo.agent.queues import Queues
 from playfilo.agent.tool import Tool, ToolContext
 from playfilo.errors import PlayfiloError
@@ -77,6 +78,8 @@ class Runtime:
     """From a model's name, or `None` for the default."""
     system_prompt: Callable[[Collection[str]], str]
     environment: Environment
+    """With the user's own rights. `permissions` picks the one that a call runs in."""
+    permissions: Permissions
     output_folder: Path
     limits: Limits
     retry: RetrySettings

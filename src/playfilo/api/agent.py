@@ -24,6 +24,7 @@ from playfilo.memory.view import resolve, resolve_target
 from playfilo.session import opening
 from playfilo.session.session import Session
 from playfilo.store import snapshots
+from playfilo.text import one_line
 from playfilo.tools.user_shell import ShellResult, UserShell
 from playfilo.travel.files import FileMove
 from playfilo.travel.moves import rewind
@@ -108,6 +109,13 @@ class Agent(AgentState):
         if self._turns.is_closed:
             raise UsageError("The agent is closed.")
         return await self._shell.run(command, on_output, in_context=in_context)
+
+    def send_to_background(self) -> bool:
+        """Make a job of the command that is being waited for. Returns whether there was one."""
+        return self._runtime.environment.jobs.send_to_background()
+
+    async def stop_job(self, job_id: int) -> None:
+        await self._runtime.environment.jobs.get(job_id).stop()
 
     @property
     def commands(self) -> tuple[Command, ...]:
@@ -252,7 +260,19 @@ class Agent(AgentState):
         await self.abort()
         await self._shell.close()
         self._runtime.record_asides()
-        await self._runtime.dispatcher.hook(SessionShutdown(self.session_id))
+        try:
+            await self._runtime.dispatcher.hook(SessionShutdown(self.session_id))
+        finally:
+            await self._end_processes()
+
+    async def _end_processes(self) -> None:
+        runtime, jobs = self._runtime, self._runtime.environment.jobs
+        try:
+            await jobs.close()
+        finally:
+            runtime.permissions.sandbox.close()
+        if left := [f"{pid} ({one_line(self.mask(command), 60)})" for pid, command in jobs.left_running()]:
+            runtime.dispatcher.warn(f"Commands have left processes running: {one_line(', '.join(left), 1000)}")
 
 
 async def _decline(paths: Sequence[str]) -> bool:

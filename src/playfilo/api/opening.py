@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from playfilo.agent import moves
+from playfilo.agent.approval import Approver
 from playfilo.agent.dispatch import Dispatcher
-from playfilo.agent.events import Event
+from playfilo.agent.events import Event, JobEnded
 from playfilo.agent.hooks import SessionStart
+from playfilo.agent.permissions import Permissions, StartingMode
 from playfilo.agent.queues import Queues
 from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings, Runtime
 from playfilo.agent.system_prompt import prompt_builder
@@ -29,6 +31,7 @@ from playfilo.llm.model import Model
 from playfilo.memory.view import is_confined, resolve_target, shell_view
 from playfilo.resources import Resources, load_resources
 from playfilo.sandbox.environment import Environment
+from playfilo.sandbox.jobs import Jobs
 from playfilo.session import opening
 from playfilo.session.services import SessionServices
 from playfilo.session.session import Session
@@ -69,6 +72,8 @@ async def open_agent(
     environ: Mapping[str, str] | None = None,
     on_event: Callable[[Event], object] | None = None,
     ask: Asker | None = None,
+    permissions: StartingMode | None = None,
+    approve: Approver | None = None,
 ) -> AsyncIterator[Agent]:
     """The arguments mean what the command line's flags do. Leaving the block stops a run that is under way.
 
@@ -90,17 +95,25 @@ async def open_agent(
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
         services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn)
+        files = Files(services)
+        environment = Environment(folder, config.environ, jobs=Jobs(lambda job: dispatcher.emit(JobEnded(job))))
+        gate = Permissions(
+            services, files, environment, approve or (ask and (lambda request: request.ask_through(ask)))
+        )
+        stack.callback(gate.sandbox.close)
+        gate.start(permissions)
         runtime = Runtime(
             services=services,
             dispatcher=dispatcher,
             queues=Queues(dispatcher.emit),
-            files=Files(services),
+            files=files,
             resources=resources,
             connect=models.connect,
             chosen_model=chosen,
             thinking=level,
             system_prompt=prompt_builder(services, resources, system_prompt, append_system_prompt),
-            environment=Environment(folder, config.environ),
+            environment=environment,
+            permissions=gate,
             output_folder=config.home / "output"
             if persist
             else Path(stack.enter_context(tempfile.TemporaryDirectory())),

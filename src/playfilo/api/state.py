@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playfilo.agent import moves
+from playfilo.agent.permissions import PermissionRules
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.agent.statistics import Statistics, statistics
@@ -17,6 +18,8 @@ from playfilo.history.messages import Message, ThinkingLevel, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.llm.connect import ListedModel, list_models, preload
 from playfilo.llm.model import ModelInfo
+from playfilo.sandbox.jobs import JobInfo
+from playfilo.sandbox.settings import PermissionMode
 from playfilo.store.sessions import SessionInfo
 
 
@@ -111,6 +114,19 @@ class AgentState:
         return tuple(self._runtime.tools.values())
 
     @property
+    def permissions(self) -> PermissionMode:
+        return self._runtime.permissions.mode
+
+    @property
+    def permission_rules(self) -> PermissionRules:
+        return self._runtime.permissions.rules
+
+    @property
+    def jobs(self) -> tuple[JobInfo, ...]:
+        """All since the agent opened, oldest first."""
+        return tuple(job.info for job in self._runtime.environment.jobs.all.values())
+
+    @property
     def context_tokens(self) -> int:
         return Run.of(self._runtime).context_tokens()
 
@@ -155,6 +171,10 @@ class AgentState:
         """One of `THINKING_LEVELS`, in any letter case."""
         self._runtime.thinking = moves.thinking_level(level)
         self._runtime.record_settings()
+
+    def set_permissions(self, mode: str) -> None:
+        """One of `PERMISSION_MODES`, from the next call on. Raises for `sandbox` where there is none."""
+        self._runtime.permissions.set_mode(mode)
 
     def set_options(self, **changes: bool) -> None:
         """By the names of the fields of `Options`."""

@@ -64,9 +64,6 @@ async def print_answer(
 
 
 async def ask_on_terminal(question: str, choices: Sequence[str]) -> str | None:
-    """An extension's question, where there is somebody to answer it."""
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return None
     tell(f"{question} [{'/'.join(choices)}]" if choices else question, bold=True)
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, typed.set)

@@ -44,6 +44,11 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @click.option("--base-url", metavar="URL", help="The model server's address.")
 @click.option("--context-window", type=click.IntRange(1), metavar="TOKENS")
 @click.option("--thinking", type=click.Choice(typing.get_args(ThinkingLevel), case_sensitive=False))
+@click.option(
+    "--permissions",
+    type=click.Choice(["read-only", "ask", "sandbox", "full"], case_sensitive=False),
+    help="What the model may do unasked. Default: sandbox in the terminal app, else full.",
+)
 @click.option("--tools", metavar="A,B", help="Offer only these tools.")
 @click.option("--system-prompt", metavar="TEXT|FILE", help="In place of ours.")
 @click.option("--append-system-prompt", metavar="TEXT|FILE", multiple=True)
@@ -76,6 +81,7 @@ def run(
     from playfilo.cli.printing import run_until_signalled
 
     interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
+    options["permissions"] = options["permissions"] or ("auto" if interactive else None)
     opener = partial(open_agent, **_agent_options(is_attended=interactive or mode == "rpc", **options))
     if pick and not interactive:
         raise UsageError("-r needs the terminal app. Use -c, or --session with an id from `playfilo sessions`.")
@@ -104,7 +110,8 @@ async def _run_once(
     from playfilo.cli.printing import ask_on_terminal, print_answer
     from playfilo.cli.progress import Progress
 
-    opener = partial(opener, on_event=Progress(verbose=sys.stderr.isatty() and not as_json), ask=ask_on_terminal)
+    ask = ask_on_terminal if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
+    opener = partial(opener, on_event=Progress(verbose=sys.stderr.isatty() and not as_json), ask=ask)
     if as_json:
         from playfilo.hosts.rpc import stream_json
 

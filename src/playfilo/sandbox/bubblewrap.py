@@ -18,7 +18,9 @@ from playfilo.text import one_line
 
 
 class Bubblewrap:
-    def __init__(self, bwrap: str, nsenter: str, shell: str, *, network: bool) -> None:
+    def __init__(self, bwrap: str, nsenter: str, shell: str, scratch: Path, *, network: bool) -> None:
+        """`scratch` is removed if this process dies without calling `close`."""
+        self._scratch = scratch
         self._bwrap, self._nsenter, self._shell, self._network = bwrap, nsenter, shell, network
         self._holder: subprocess.Popen[bytes] | None = None
         self._init = 0
@@ -59,7 +61,14 @@ class Bubblewrap:
         private = ["--unshare-user", "--unshare-pid", "--unshare-ipc", *([] if self._network else ["--unshare-net"])]
         # As process 1, the shell reaps orphans and is deaf to the commands' signals. It ends when its stdin does,
         # which is when we do, however that happens.
-        idle = ["--as-pid-1", "--", self._shell, "-c", "echo ready; read _"]
+        idle = [
+            "--as-pid-1",
+            "--",
+            self._shell,
+            "-c",
+            'echo ready; read _; command -p rm -rf -- "$0"',
+            str(self._scratch),
+        ]
         reading_end, writing_end = os.pipe()
         mounts = ["--dev-bind", "/", "/", "--proc", "/proc"]
         with open(reading_end, "rb") as info:  # noqa: PTH123 (a descriptor, not a path)

@@ -17,7 +17,9 @@ _KERNELS = (Path("/proc"), Path("/dev"))
 _BLOCKED = re.compile(r"read-only file system|\bEROFS\b|network is unreachable|could not resolve host", re.IGNORECASE)
 _PERHAPS_BLOCKED = re.compile(
     r"permission denied|not permitted|resource busy|is a directory|name resolution|connect|network|"
-    r"\bE(ACCES|PERM|BUSY|AI_AGAIN|NOTFOUND|CONNREFUSED|NETUNREACH)\b|failed to sign",
+    r"\b(unable to|failed to|cannot|can't|could not|couldn't) (create|write|open|lock|make|fetch|download|sign)|"
+    r"\bE(ACCES|PERM|BUSY|AI_AGAIN|NOTFOUND|CONNREFUSED|NETUNREACH)\b|\bErrno (1|13|16|30|101|111)\b|"
+    r"/tmp/\S{0,200}: No such file",
     re.IGNORECASE,
 )
 
@@ -32,8 +34,11 @@ class Guarded(Environment):
 
     layout: Layout
 
+    def resolve(self, path: Path) -> Path:
+        return self.layout.resolve(path)
+
     def to_read(self, path: Path) -> Path:
-        seen = self.layout.resolve(path)
+        seen = self.resolve(path)
         mount, found = self.layout.at(seen), self.layout.on_host(seen)
         if mount.access == "hidden" or (mount.access == "read" and any(map(seen.is_relative_to, _KERNELS))):
             raise OutOfBounds(f"{seen} is hidden from the model")
@@ -42,7 +47,7 @@ class Guarded(Environment):
         return found
 
     def to_write(self, path: Path) -> Path:
-        found, seen = self.to_read(path), self.layout.resolve(path)
+        found, seen = self.to_read(path), self.resolve(path)
         if (mount := self.layout.at(seen)).access != "write":
             protected = self.layout.at(mount.path.parent).access == "write" and mount.path.parent != TMP
             raise OutOfBounds(f"{seen} is {'protected' if protected else 'outside the folders that may be written'}")

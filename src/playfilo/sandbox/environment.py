@@ -18,6 +18,10 @@ class Environment:
     variables: Mapping[str, str] = field(repr=False)
     jobs: Jobs = field(default_factory=Jobs, repr=False, kw_only=True)
 
+    def resolve(self, path: Path) -> Path:
+        """With symlinks followed, as a command would follow them."""
+        return real(path)
+
     def to_read(self, path: Path) -> Path:
         """Where this process finds the file that a command would see at `path`. Raises if it may not be read."""
         return path

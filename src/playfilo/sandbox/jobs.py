@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Protocol
 
 from playfilo.errors import PlayfiloError
-from playfilo.text import one_line
+from playfilo.text import clip_middle, one_line
 
 MAX_RUNNING = 32
 MARK = "PLAYFILO_AGENT_ID"
+
+_NEWS_LENGTH = 2000
 
 
 class Log(Protocol):
@@ -49,7 +51,7 @@ class Job:
     """Gives the exit code, and what the environment has to say about it. Cancelling it ends the command."""
     began: float
     ended: float | None = None
-    waiters: int = 0
+    end_is_told: bool = False
 
     @property
     def info(self) -> JobInfo:
@@ -58,21 +60,24 @@ class Job:
         seconds = (self.ended or time.monotonic()) - self.began
         return JobInfo(self.id, self.command, not done, code, seconds, self.log.path)
 
-    async def wait(self, timeout: float | None) -> None:
-        self.waiters += 1
-        try:
-            await asyncio.wait([self.task], timeout=timeout)
-        finally:
-            self.waiters -= 1
+    def report(self) -> tuple[str, str]:
+        """For the model: the output that it has not seen, and how the job stands."""
+        info = self.info
+        self.end_is_told = not info.running
+        where = f" All its output: {info.output_path}" if info.output_path else ""
+        remark = "" if info.exit_code is None else self.task.result()[1]
+        status = f"[Job {self.id} ({one_line(self.command, 60)}) {info.state}.{where}]\n{remark}"
+        return self.log.unread().rstrip("\n"), status.rstrip()
 
     async def stop(self) -> None:
-        self.task.cancel()
+        if not self.task.cancelling():  # A second cancel would cut short the ending of its processes.
+            self.task.cancel()
         await asyncio.wait([self.task])
 
 
 @dataclass
 class Jobs:
-    on_end: Callable[[Job], object] = lambda job: None
+    on_end: Callable[[JobInfo], object] = lambda job: None
     all: dict[int, Job] = field(default_factory=dict)
     foreground: set[asyncio.Future[None]] = field(default_factory=set)
     """One for each command that a call waits for. Setting it makes the command a job."""
@@ -106,7 +111,7 @@ class Jobs:
         def ended(_: object) -> None:
             job.ended = time.monotonic()
             watchdog.communicate(b"\n")
-            self.on_end(job)
+            self.on_end(job.info)
 
         task.add_done_callback(ended)
         return job
@@ -118,6 +123,11 @@ class Jobs:
                 f"There is no job {number}. {f'The jobs are {known}.' if known else 'Jobs end with Playfilo.'}"
             )
         return self.all[number]
+
+    def take_news(self) -> list[str]:
+        """Of each job whose end the model has not heard of."""
+        reports = [job.report() for job in self.all.values() if job.task.done() and not job.end_is_told]
+        return [f"{status}\n{clip_middle(output, _NEWS_LENGTH)}".rstrip() for output, status in reports]
 
     def send_to_background(self) -> bool:
         """Whether a command was running."""

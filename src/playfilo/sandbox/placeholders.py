@@ -54,8 +54,13 @@ class Placeholders:
                     self._folders.add(path.parent)
                 path.mkdir(exist_ok=True)
                 path.chmod(_MODE)
-            return path.lstat().st_mode == stat.S_IFDIR | _MODE and not any(path.iterdir())
-        return False
+        return is_placeholder(path)
+
+
+def is_placeholder(path: Path) -> bool:
+    with suppress(OSError):
+        return path.lstat().st_mode == stat.S_IFDIR | _MODE and not any(path.iterdir())
+    return False
 
 
 def _is_last(lock: int) -> bool:

@@ -69,7 +69,7 @@ class Sandbox:
         """For one call, since it goes by the files as they are now. Raises if there is a `problem`."""
         if self.problem:
             raise PlayfiloError(f"There is no sandbox. {self.problem}")
-        layout = _showing(self._layout(read_only=read_only), readable)
+        layout = self._layout(read_only=read_only, readable=readable)
         # Not /tmp itself, where the way to a project takes up a name, such as pytest's.
         seen_as = (TMP if isinstance(self._system, Bubblewrap) else self._temporary) / "playfilo-tmp"
         with suppress(OSError):
@@ -112,8 +112,8 @@ class Sandbox:
         if not (nsenter := trusted_program("nsenter", base.variables, root)):
             raise _Missing("Install nsenter, which is part of util-linux.")
         shell = trusted_program("bash", base.variables, root) or "/bin/sh"
-        system = Bubblewrap(bwrap, nsenter, shell, network=self._settings.network)
-        _ = self._scratch, self._placeholders  # They must be cleared away after the processes, so they come first.
+        system = Bubblewrap(bwrap, nsenter, shell, self._scratch, network=self._settings.network)
+        self._cleanup.callback(self._placeholders.release)
         self._cleanup.callback(put_back, self._expected)
         self._cleanup.callback(system.close)
         return system
@@ -134,9 +134,7 @@ class Sandbox:
 
     @cached_property
     def _placeholders(self) -> Placeholders:
-        placeholders = Placeholders(Layout().plus(self._mounts).on_host(self.project.root))
-        self._cleanup.callback(placeholders.release)
-        return placeholders
+        return Placeholders(Layout().plus(self._mounts).on_host(self.project.root))
 
     def _plain_layout(self, *, read_only: bool) -> Layout:
         layout = plain_layout(self.project, self._home, self._settings, self._base.variables, read_only=read_only)
@@ -144,8 +142,8 @@ class Sandbox:
             replace(mount, access="read") if read_only and mount.access == "write" else mount for mount in self._mounts
         )
 
-    def _layout(self, *, read_only: bool) -> Layout:
-        layout = self._plain_layout(read_only=read_only)
+    def _layout(self, *, read_only: bool, readable: Iterable[Path] = ()) -> Layout:
+        layout = _showing(self._plain_layout(read_only=read_only), readable)
         if isinstance(self._system, Bubblewrap):
             return with_private_folders(layout, self._temporary, self._base.variables)
         return layout.plus([Mount(self._temporary, "write")])

@@ -17,6 +17,8 @@ from playfilo.tools.processes import Command
 DEFAULT_TIMEOUT = 300
 MAX_TIMEOUT = 24 * 3600
 
+_NEXT = "Use `job` to read it, or to wait if you need its result."
+
 
 @dataclass(frozen=True)
 class ShellOutcome:
@@ -30,6 +32,8 @@ class ShellOutcome:
     """If truncated, a line that says how much there was and where it is."""
     remark: str = ""
     """The environment's, such as that the sandbox may be why it failed."""
+    job: Job | None = None
+    """What it has become, if the user sent it to the background. `output` then says so."""
 
 
 class _Shell:
@@ -86,33 +90,33 @@ class _Shell:
                     raise
 
 
-async def run_shell(command: str, context: ToolContext, timeout: float | None = None) -> ShellOutcome:
+async def run_shell(
+    command: str, context: ToolContext, timeout: float | None = None, *, may_become_job: bool = True
+) -> ShellOutcome:
     """A timeout or a cancellation ends every process of the command before this returns."""
-    shell = _Shell(command, context)
-    await shell.wait(timeout)
-    return await shell.outcome()
-
-
-async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-    jobs = environment_of(context).jobs
-    if arguments.get("background"):
-        jobs.check_room()
-        return _announce("[Started", await _Shell(arguments["command"], context).as_job())
-    timeout = min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT)
-    shell, sent_away = _Shell(arguments["command"], context), asyncio.get_running_loop().create_future()
-    jobs.foreground.add(sent_away)
+    shell, sent_away = _Shell(command, context), asyncio.get_running_loop().create_future()
+    foreground = environment_of(context).jobs.foreground
+    if may_become_job:
+        foreground.add(sent_away)
     try:
         await shell.wait(timeout, sent_away)
     finally:
-        jobs.foreground.remove(sent_away)
-    if sent_away.done():
-        job = await shell.as_job()
-        return _announce(f"{job.log.unread()}\n[The user sent this command to the background as".lstrip(), job)
-    return _result(await shell.outcome(), timeout)
+        foreground.discard(sent_away)
+    if not sent_away.done():
+        return await shell.outcome()
+    job = await shell.as_job()
+    text = f"{job.log.unread()}\n[The user sent this command to the background, as job {job.id}. {_NEXT}]"
+    return ShellOutcome(text.lstrip(), None, full_output_path=job.log.path, job=job)
 
 
-def _announce(how: str, job: Job) -> ToolResult:
-    return ToolResult.of(f"{how} job {job.id}. You will be told when it ends.]", job_details(job))
+async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
+    if arguments.get("background"):
+        environment_of(context).jobs.check_room()
+        job = await _Shell(arguments["command"], context).as_job()
+        return ToolResult.of(f"[Started job {job.id}. {_NEXT}]", job_details(job))
+    timeout = min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT)
+    outcome = await run_shell(arguments["command"], context, timeout)
+    return ToolResult.of(outcome.output, job_details(outcome.job)) if outcome.job else _result(outcome, timeout)
 
 
 def job_details(job: Job) -> JsonObject:

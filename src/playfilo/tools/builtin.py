@@ -6,6 +6,7 @@ from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
 from playfilo.tools.bash import BASH
 from playfilo.tools.edit import EDIT
+from playfilo.tools.job import JOB
 from playfilo.tools.memory import reading_tools
 from playfilo.tools.plan import PLAN
 from playfilo.tools.read import READ
@@ -16,4 +17,4 @@ from playfilo.tools.write import WRITE
 
 def builtin_tools(runtime: Runtime) -> list[Tool]:
     view = partial(runtime.view, for_model=True)
-    return [READ, WRITE, EDIT, BASH, PLAN, *reading_tools(view), search_tool(view), tobe_tool(view)]
+    return [READ, WRITE, EDIT, BASH, JOB, PLAN, *reading_tools(view), search_tool(view), tobe_tool(view)]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from playfilo.agent.tool import ToolError
+from playfilo.sandbox.placeholders import is_placeholder
 
 # The most that one tool result shows.
 MAX_LINES = 2000
@@ -70,6 +71,8 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     """A regular file. Anything else, and any failure to read, is a `ToolError`."""
     try:
         mode = path.stat().st_mode
+        if is_placeholder(path):
+            raise ToolError(f"{path} does not exist, and cannot be made while a job runs in the sandbox.")
         if stat.S_ISDIR(mode):
             raise ToolError(f"{path} is a folder. Name a file in it; `ls` lists them.")
         if not stat.S_ISREG(mode):

@@ -64,7 +64,7 @@ class UserShell:
             self._record(session, {key: value for key, value in fields.items() if value is not None})
 
         try:
-            done = await run_shell(command, self._runtime.tool_context(progress))
+            done = await run_shell(command, self._runtime.tool_context(progress), may_become_job=in_context)
         except asyncio.CancelledError:
             record(output=seen, cancelled=True, truncated=len(seen) == _CANCELLED_TAIL)
             raise

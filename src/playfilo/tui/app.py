@@ -32,6 +32,8 @@ class App:
         self.environ = dict(agent.environ)
         """For our own commands, when they run in a process of their own."""
         self.quitting = False
+        self.planning: Callable[[], None] | None = None
+        """While /plan is on: what ends its questions."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._work: set[asyncio.Task[None]] = set()
         agent.subscribe(self.footer)
@@ -73,6 +75,11 @@ class App:
     async def close(self) -> None:
         await self.stop()
         await _cancel(self._tasks)
+
+    def stop_planning(self) -> None:
+        if self.planning:
+            self.planning()
+            self.planning = None
 
     def hand_back(self, messages: Iterable[UserMessage]) -> None:
         self.editor.give_back(map(self.editor.as_text, messages))

@@ -12,7 +12,7 @@ from rich.text import Text
 from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
-from playfilo.tui import sessions, settings, sharing, travel
+from playfilo.tui import jobs, permissions, sessions, settings, sharing, travel
 from playfilo.tui.app import App
 from playfilo.tui.history import save_prompt
 from playfilo.tui.paint import Line, paint, plain
@@ -26,6 +26,7 @@ _KEYS = {
     "esc": "Stop, and take the queue back; twice, /tree",
     "ctrl+j": "New line (also \\ then enter)",
     "ctrl+o": "Show the last shortened output in full",
+    "ctrl+b": "Send the running command to the background",
     "ctrl+t": "Hide or show thinking",
     "shift+tab": "Next thinking level",
     "ctrl+l": "Choose the model",
@@ -56,7 +57,7 @@ async def submit(
         await app.send(text, images, follow_up=follow_up)
     elif text.startswith("!"):
         await app.shell(text)
-    elif name in COMMANDS and not (kind and COMMANDS[name].gives_way):
+    elif name in _built_in(app):
         await COMMANDS[name].run(app, rest)
     elif kind == "extension":
         await app.extension_command(name, rest)
@@ -69,12 +70,16 @@ async def submit(
         await app.send(text, images, follow_up=follow_up)
 
 
+def _built_in(app: App | None) -> dict[str, Command]:
+    theirs = {each.name.lower() for each in app.agent.commands} if app else set()
+    return {name: command for name, command in COMMANDS.items() if not (command.gives_way and name in theirs)}
+
+
 def offered(app: App | None) -> dict[str, str]:
     """Everything that can follow a slash, with a few words on each."""
-    found = {name: command.about for name, command in COMMANDS.items()}
+    found = {name: command.about for name, command in _built_in(app).items()}
     for each in app.agent.commands if app else ():
-        if each.name not in COMMANDS or COMMANDS[each.name].gives_way:
-            found[each.name] = each.description or _KINDS[each.kind]
+        found.setdefault(each.name, each.description or _KINDS[each.kind])
     return found
 
 
@@ -83,7 +88,7 @@ async def dequeue(app: App) -> None:
 
 
 async def _help(app: App, _: str) -> None:
-    usage = {name: f"/{name} {command.arguments}".rstrip() for name, command in COMMANDS.items()}
+    usage = {name: f"/{name} {command.arguments}".rstrip() for name, command in _built_in(app).items()}
     commands = {usage.get(name, f"/{name}"): about for name, about in offered(app).items()}
     for table in (commands, _KEYS):
         app.screen.block(two_columns(table, app.screen.width))
@@ -115,6 +120,9 @@ COMMANDS = {
     "help": Command(_help, "Commands and keys"),
     "model": Command(settings.model, "Choose the model", "[NAME]"),
     "thinking": Command(settings.thinking, "Choose how hard it thinks", "[LEVEL]"),
+    "permissions": Command(permissions.choose_mode, "Choose what the model may do unasked", "[MODE]", gives_way=True),
+    "plan": Command(permissions.plan, "Plan read-only, and go ahead when you agree", "[TASK]", gives_way=True),
+    "jobs": Command(jobs.browse, "List, read and stop background jobs", gives_way=True),
     "tree": Command(travel.tree, "Go to any point of this session, with or without its files", "[WORDS]"),
     "search": Command(travel.search, "Find a moment in any session, and go there", "[WORDS]"),
     "undo": Command(travel.undo, "Take back the last prompt and its changes to files"),

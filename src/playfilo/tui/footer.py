@@ -10,11 +10,12 @@ from rich.text import Text
 from playfilo import Agent, PlayfiloError, events
 from playfilo.history.messages import Usage, total_usage
 from playfilo.history.totals import usage_of
-from playfilo.text import one_line
+from playfilo.text import count, one_line
 from playfilo.tui.paint import Line, compact_number, plain, spread
 
 _METER_CELLS = 8
 _RECORDS_AT_ONCE = 500
+_MODE_COLOURS = {"read-only": "cyan", "ask": "dim", "sandbox": "green", "full": "red"}
 
 
 class Footer:
@@ -45,7 +46,10 @@ class Footer:
         if usage:
             used.append(Text(f"↑{compact_number(usage.tokens - usage.output)} ↓{compact_number(usage.output)}"))
         waiting = len(agent.queued)
-        queue = Text(f"{waiting} queued" * bool(waiting), "yellow")
+        jobs = sum(job.running for job in agent.jobs)
+        busy = [f"{waiting} queued" * bool(waiting), count(jobs, "job") * bool(jobs)]
+        mode = Text(agent.permissions, _MODE_COLOURS[agent.permissions])
+        state = Text(" · ", "dim").join([*(Text(words, "yellow") for words in busy if words), mode])
         if (info := agent.model) and (window := agent.context_window):
             model = plain(
                 f"{one_line(info.name if len(info.name) <= width // 3 else info.id, width // 2)} · {agent.thinking}",
@@ -56,8 +60,8 @@ class Footer:
             model = Text("no model", "yellow")
         left = plain(one_line(" · ".join(filter(None, place)), 300), "dim")
         if width < 60:
-            return [spread(left, model, width), spread(Text(" · ", "dim").join(used), queue, width)]
-        return [spread(left, queue, width), spread(Text(" · ", "dim").join(used), model, width)]
+            return [spread(left, model, width), spread(Text(" · ", "dim").join(used), state, width)]
+        return [spread(left, state, width), spread(Text(" · ", "dim").join(used), model, width)]
 
     def _meter(self, window: int, width: int) -> Text:
         if self._measured[0] != (key := (self._agent.head, len(self._agent.tools))):

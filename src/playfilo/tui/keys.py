@@ -10,7 +10,7 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from playfilo.tui import commands, settings, travel
+from playfilo.tui import commands, jobs, settings, travel
 from playfilo.tui.app import App
 from playfilo.tui.picker import Picker
 from playfilo.tui.screen import Screen
@@ -94,6 +94,7 @@ def key_bindings(
     on("up")(lambda: editor.move(-1))
     on("down")(lambda: editor.move(1))
     on("c-o")(transcript.expand)
+    on("c-b", when=editing & Condition(lambda: transcript.runs_command))(lambda: post(jobs.send_to_background))
     on("c-d", when=editing & Condition(lambda: not editor.buffer.text))(lambda: post(None))
     on("c-z", when=True)(screen.suspend_to_background)
     on("c-g")(lambda: post(lambda app: editor.edit_outside()))

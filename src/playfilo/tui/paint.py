@@ -69,6 +69,10 @@ def compact_number(number: int) -> str:
     return str(number)
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds // 60:.0f}m {int(seconds % 60)}s".removeprefix("0m ")
+
+
 def _line(segments: list[Segment]) -> Line:
     # Markdown can spell a control character as an entity, so what went in printable may not have come out so.
     return [(_style(segment.style), printable(segment.text)) for segment in segments if segment.text]

@@ -14,7 +14,7 @@ from playfilo import Agent
 from playfilo.errors import PlayfiloError
 from playfilo.history.describe import is_shown
 from playfilo.history.messages import Image
-from playfilo.tui import commands, sessions
+from playfilo.tui import commands, permissions, sessions
 from playfilo.tui.app import App
 from playfilo.tui.browsing import place_in_words
 from playfilo.tui.history import earlier_prompts
@@ -98,7 +98,8 @@ class Launch:
             app.agent.set_thinking(level)
 
     async def _serve(self) -> None:
-        async with self._opener(on_event=self._transcript, ask=self._window.ask) as agent:
+        approve = partial(permissions.approve, self.screen, self._window)
+        async with self._opener(on_event=self._transcript, ask=self._window.ask, approve=approve) as agent:
             self.app = app = App(agent, self.screen, self._transcript, self._window)
             if store := self._flags.get("store"):
                 app.environ["PLAYFILO_STORE"] = os.fspath(store)

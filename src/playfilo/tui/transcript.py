@@ -59,6 +59,10 @@ class Transcript:
             return f"Retrying in {wait:.0f} s"
         return self._activity or "Working"
 
+    @property
+    def runs_command(self) -> bool:
+        return any(running.call.name in ("bash", "!") for running in self._running.values())
+
     def __call__(self, event: events.Event) -> None:
         screen = self._screen
         match event:
@@ -98,6 +102,10 @@ class Transcript:
                     screen.say(f"Compaction failed, and nothing was changed. {error}", "yellow")
             case events.QueueChanged(steering, follow_ups):
                 self._queued = [("Steering", one) for one in steering] + [("Follow-up", one) for one in follow_ups]
+            case events.JobEnded(job):
+                screen.say(
+                    f"Job {job.id} ({one_line(job.command, 60)}) {job.state}.", "yellow" if job.exit_code else "dim"
+                )
             case events.Notice(text):
                 screen.say(text, "yellow")
         screen.invalidate()

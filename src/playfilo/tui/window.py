@@ -12,7 +12,7 @@ from rich.text import Text
 
 from playfilo.tui.editor import Editor
 from playfilo.tui.footer import Footer
-from playfilo.tui.paint import Line, paint, plain, rule, spread, unwrapped
+from playfilo.tui.paint import Line, duration, paint, plain, rule, spread, unwrapped
 from playfilo.tui.picker import Picker, choice_picker, text_picker
 from playfilo.tui.screen import Screen
 from playfilo.tui.transcript import Transcript
@@ -129,8 +129,9 @@ class LiveWindow:
         if self.busy_since is not None:
             seconds = time.monotonic() - self.busy_since
             spinner = Text.assemble((_SPINNER[int(seconds * 10) % len(_SPINNER)], "cyan"), " ")
-            clock = f"{seconds // 60:.0f}m {int(seconds % 60)}s".removeprefix("0m ")
-            status = spinner + plain(self._transcript.activity) + plain(f" · {clock} · esc to stop", "dim")
+            background = " · ctrl+b to background" * self._transcript.runs_command
+            hints = plain(f" · {duration(seconds)} · esc to stop{background}", "dim")
+            status = spinner + plain(self._transcript.activity) + hints
             lines.insert(len(lines) - len(self._transcript.queued()), paint(status, self._screen.width)[0])
         typed = min(self.editor.buffer.document.line_count, self._input_rows)
         return lines[-max(self._screen.height - typed - 5, 1) :]

@@ -70,7 +70,7 @@ async def test_queues_abort_and_a_busy_agent(rpc, server):
         assert kinds(client.records)[-5:] == ["message_end", "turn_end", "agent_end", "agent_settled", "response"]
         assert client.records[-2]["aborted"] and client.records[-4]["message"]["stopReason"] == "aborted"
         await client.prompt("Again")
-    assert server.requests[-1].text == "First\nKept\nAgain"
+    assert server.requests[-1].text == "First\n\nKept\n\nAgain"
 
 
 async def test_retries_failures_and_limits_all_settle(rpc, server):

@@ -13,7 +13,7 @@ from playfilo.hosts.rpc.lines import MAX_LINE, Writer
 from playfilo.hosts.rpc.stream import present
 from playfilo.text import one_line
 
-_KINDS = {str: "a string", bool: "true or false", list: "an array"}
+_KINDS = {str: "a string", bool: "true or false", int: "a whole number", list: "an array"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,9 @@ class Request:
 
     def flag(self, name: str, default: bool | None = None) -> bool:
         return bool(self._field(name, bool, default))
+
+    def number(self, name: str) -> int:
+        return int(self._field(name, int, None))
 
     def choice(self, name: str, choices: Collection[str], default: str | None = None) -> str:
         if (value := self.text(name, default)) not in choices and value != default:

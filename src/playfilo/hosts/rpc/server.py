@@ -10,7 +10,7 @@ from playfilo import Agent, events
 from playfilo.errors import UsageError, describe_failure
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image
-from playfilo.hosts.rpc import history, running, settings
+from playfilo.hosts.rpc import history, permissions, running, settings
 from playfilo.hosts.rpc.dialogs import Dialogs
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.lines import Writer, claim_stdin, claim_stdout, read_lines, writing_to
@@ -31,6 +31,7 @@ _SHORT: tuple[Handler, ...] = (
     *(history.get_messages, history.get_last_assistant_text, history.get_entries, history.get_tree),
     *(history.new_session, history.switch_session, history.clone, history.fork, history.get_fork_messages),
     *(history.set_session_name, history.export_html, history.rewind, history.diff, history.label),
+    *(permissions.set_permissions, permissions.get_jobs, permissions.stop_job, permissions.send_to_background),
 )
 COMMANDS = {handler.__name__: handler for handler in (*_LONG, *_SHORT)}
 

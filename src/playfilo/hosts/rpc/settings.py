@@ -28,6 +28,7 @@ def get_state(host: Host, request: Request) -> JsonObject:
         messageCount=len(pi_context(agent.path)),
         pendingMessageCount=len(agent.queued),
         head=info.head,
+        permissions=agent.permissions,
     )
 
 

@@ -10,7 +10,7 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Text, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.lines import Writer
-from playfilo.types import Delta
+from playfilo.types import Delta, JobInfo
 
 OUTPUT_TAIL = 50_000
 
@@ -85,6 +85,8 @@ class EventStream:
                 send("compaction_start", reason=reason)
             case events.CompactionEnd():
                 self._end_compaction(event)
+            case events.JobEnded(job):
+                send("job_end", job=job_json(job))
             case events.QueueChanged(steering, follow_ups):
                 send("queue_update", steering=[m.text for m in steering], followUp=[m.text for m in follow_ups])
 
@@ -203,6 +205,17 @@ class _Reply:
 def present(**fields: object) -> JsonObject:
     """Where JavaScript has `undefined`, its JSON has no key."""
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def job_json(job: JobInfo) -> JsonObject:
+    return present(
+        id=job.id,
+        command=job.command,
+        running=job.running,
+        exitCode=job.exit_code,
+        durationMs=round(job.seconds * 1000),
+        fullOutputPath=job.output_path and str(job.output_path),
+    )
 
 
 def _naming(call: ToolCall) -> JsonObject:
