@@ -23,6 +23,7 @@ from playfilo.history.messages import (
     ToolSpec,
     Usage,
 )
+from playfilo.history.plan import PlanStep
 from playfilo.history.settings import Settings
 from playfilo.history.totals import Totals
 from playfilo.llm.connect import ListedModel
@@ -73,6 +74,7 @@ __all__ = [
     "PermissionMode",
     "PermissionRequest",
     "PermissionRules",
+    "PlanStep",
     "Prices",
     "Queued",
     "Record",

@@ -31,7 +31,8 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
         jump = replace(jump, target=target.id, note=wanted.note, restore_files=wanted.restore_files)
         if jump.keep and "read" not in run.tools:
             raise ToolError("`keep` reads files, and you have no `read` tool.")
-        kept = await asyncio.to_thread(kept_lines, jump, runtime.environment)
+        readable = runtime.permissions.for_reading(runtime.tool_context(lambda text: None), session.path)
+        kept = await asyncio.to_thread(kept_lines, jump, readable)
         files = await runtime.files.prepare(session, jump.target, restore=jump.restore_files, by_model=True)
         jobs = [
             f"Job {job.id} is still running: `{one_line(job.command, 120)}`"

@@ -16,6 +16,7 @@ from playfilo.api.history import History
 from playfilo.history.context import context
 from playfilo.history.messages import Message, ThinkingLevel, UserMessage
 from playfilo.history.nodes import Node
+from playfilo.history.plan import PlanStep, plan_on
 from playfilo.llm.connect import ListedModel, list_models, preload
 from playfilo.llm.model import ModelInfo
 from playfilo.sandbox.jobs import JobInfo
@@ -71,6 +72,11 @@ class AgentState:
     def messages(self) -> tuple[Message, ...]:
         """The conversation that the next request is made from."""
         return tuple(message for _, message in context(self._runtime.session.path))
+
+    @property
+    def plan(self) -> tuple[PlanStep, ...]:
+        """As the model last gave it on the way to the head."""
+        return plan_on(self._runtime.session.path)
 
     @property
     def queued(self) -> Queued:

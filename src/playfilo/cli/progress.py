@@ -70,6 +70,8 @@ class Progress:
                 self._status("compacting")
             case events.CompactionEnd(_, node, before, after) if self._verbose and node:
                 tell(f"● compacted: {before:,} → {after:,} tokens", fg="cyan")
+            case events.ResultsCleared(number, before, after) if self._verbose:
+                tell(f"● cleared {count(number, 'old result')}: {before:,} → {after:,} tokens", dim=True)
         # A jump's note tells the model that the user saw what it said, so that must be so.
         if self._unshown and (self._verbose or isinstance(event, events.Jumped)):
             tell("\n".join(self._unshown))

@@ -1,6 +1,7 @@
 """How each thing that happens looks in the transcript."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,6 +13,7 @@ from playfilo.history.entries import as_object, as_text
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import Image, Message, ToolCall, ToolResultMessage
 from playfilo.history.nodes import short
+from playfilo.history.plan import PLAN_FIELD, PlanStep, read_plan
 from playfilo.text import count, one_line
 from playfilo.tui.diffs import diff_rows, file_names
 from playfilo.tui.paint import Line, clipped, compact_number, paint, plain
@@ -21,6 +23,7 @@ _DIFF_LINES = 24
 _COMMAND_LINES = 6
 _PROMPT_LINES = 20
 _SHELL_LINES = 40
+_STEPS = {"completed": ("✓", "dim"), "in_progress": ("▸", "bold"), "pending": ("·", "")}
 _SKILL = re.compile(r'<skill name="([^"\n]*)" location=.*?\n</skill>\s*', re.DOTALL)
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _ARCHIVE_MARKS = re.compile(r"\A--- archive: .*\n|\n--- end of archive ---\Z")
@@ -52,6 +55,9 @@ def call_card(call: ToolCall, mark: Text, width: int, whole: bool = False) -> Ca
 
 
 def tool_card(call: ToolCall, result: ToolResultMessage, width: int, whole: bool = False) -> Card:
+    if not result.is_error and (plan := read_plan(as_object(result.details).get(PLAN_FIELD))):
+        steps = [line for step in plan for line in paint(_step_text(step), width, _step_mark(step))]
+        return Card([clipped(Text.assemble(("● ", "green"), ("plan", "bold")), width), *steps])
     head = call_card(call, Text("✗", "red") if result.is_error else Text("●", "green"), width, whole)
     output, is_shell = _ARCHIVE_MARKS.sub("", result.text), call.name.lower() == "bash"
     if not result.is_error and (patch := as_text(as_object(result.details).get("diff"))):
@@ -67,6 +73,22 @@ def tool_card(call: ToolCall, result: ToolResultMessage, width: int, whole: bool
     else:
         body = output_card("\n".join(filter(str.strip, output_lines(output))), width, OUTPUT_LINES, end=is_shell)
     return Card(head.lines + body.lines, head.shortened or body.shortened)
+
+
+def open_steps(plan: Sequence[PlanStep], width: int, limit: int) -> list[Line]:
+    """The next steps of a plan, one row each. Nothing once all are done."""
+    ahead = [step for step in plan if step.state != "completed"]
+    heading = Text(f"Plan · {len(plan) - len(ahead)} of {len(plan)} done", "dim")
+    rows = [heading, *(_step_mark(step) + _step_text(step) for step in ahead[:limit])]
+    return [clipped(row, width) for row in rows] if ahead else []
+
+
+def _step_mark(step: PlanStep) -> Text:
+    return Text.assemble((f"  {_STEPS[step.state][0]} ", "green" if step.state == "completed" else "cyan"))
+
+
+def _step_text(step: PlanStep) -> Text:
+    return plain(one_line(step.text, 500), _STEPS[step.state][1])
 
 
 def shell_card(message: JsonObject, width: int, whole: bool = False) -> Card:

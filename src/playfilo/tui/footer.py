@@ -12,6 +12,7 @@ from playfilo.history.messages import Usage, total_usage
 from playfilo.history.totals import usage_of
 from playfilo.text import count, one_line
 from playfilo.tui.paint import Line, compact_number, plain, spread
+from playfilo.types import PlanStep
 
 _METER_CELLS = 8
 _RECORDS_AT_ONCE = 500
@@ -23,6 +24,7 @@ class Footer:
         self._agent = agent
         self._usage: Usage | None = None
         self._measured: tuple[tuple[object, ...], int] = ((), 0)
+        self._planned: tuple[str | None, tuple[PlanStep, ...]] = (None, ())
 
     async def count_session(self) -> None:
         """What it used before we came, branches included. A long session is read between keys."""
@@ -62,6 +64,13 @@ class Footer:
         if width < 60:
             return [spread(left, model, width), spread(Text(" · ", "dim").join(used), state, width)]
         return [spread(left, state, width), spread(Text(" · ", "dim").join(used), model, width)]
+
+    @property
+    def plan(self) -> tuple[PlanStep, ...]:
+        """Looked for once for each head, not for each frame."""
+        if self._planned[0] != self._agent.head:
+            self._planned = self._agent.head, self._agent.plan
+        return self._planned[1]
 
     def _meter(self, window: int, width: int) -> Text:
         if self._measured[0] != (key := (self._agent.head, len(self._agent.tools))):

@@ -100,6 +100,9 @@ class Transcript:
                     self._card(partial(_summary_card, title, node))
                 elif error and event.reason != "manual":  # Which raises, and is reported then.
                     screen.say(f"Compaction failed, and nothing was changed. {error}", "yellow")
+            case events.ResultsCleared(number, before, after):
+                tokens = f"{compact_number(before)} → {compact_number(after)} tokens"
+                screen.say(f"Cleared {count(number, 'old result')} from the context: {tokens}")
             case events.QueueChanged(steering, follow_ups):
                 self._queued = [("Steering", one) for one in steering] + [("Follow-up", one) for one in follow_ups]
             case events.JobEnded(job):

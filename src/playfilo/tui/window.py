@@ -10,6 +10,7 @@ from prompt_toolkit.layout.controls import BufferControl, UIContent, UIControl
 from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 from rich.text import Text
 
+from playfilo.tui.cards import open_steps
 from playfilo.tui.editor import Editor
 from playfilo.tui.footer import Footer
 from playfilo.tui.paint import Line, duration, paint, plain, rule, spread, unwrapped
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _STILL_TYPING = 0.6
+_PLAN_ROWS = 4
 
 
 class Lines(UIControl):
@@ -133,6 +135,8 @@ class LiveWindow:
             hints = plain(f" · {duration(seconds)} · esc to stop{background}", "dim")
             status = spinner + plain(self._transcript.activity) + hints
             lines.insert(len(lines) - len(self._transcript.queued()), paint(status, self._screen.width)[0])
+        if self.footer:
+            lines += open_steps(self.footer.plan, self._screen.width, min(_PLAN_ROWS, self._screen.height // 8))
         typed = min(self.editor.buffer.document.line_count, self._input_rows)
         return lines[-max(self._screen.height - typed - 5, 1) :]
 

@@ -85,6 +85,8 @@ class EventStream:
                 send("compaction_start", reason=reason)
             case events.CompactionEnd():
                 self._end_compaction(event)
+            case events.ResultsCleared(number, before, after):
+                send("results_cleared", count=number, tokensBefore=before, tokensAfter=after)
             case events.JobEnded(job):
                 send("job_end", job=job_json(job))
             case events.QueueChanged(steering, follow_ups):
