@@ -165,7 +165,7 @@ CODE = "def area(r):\n\treturn 3.14 * r * r\n\ndef half(x):\n\treturn x / 2\n# a
         ([("def half(x):\n    return x / 2", "")], "line 4, and differs only in whitespace:\ndef half(x):\n\treturn x"),
         ([("area", "a"), ("return 3.1415 * r * r", "")], "edits[1].oldText is not in the file. The nearest text st"),
         ([("return 3.1415 * r * r", "")], "line 2:\n\treturn 3.14 * r * r"),
-        ([("import zlib", "")], "Read the file again"),
+        ([("import zlib", "")], "The whole file is:\ndef area(r):"),
         ([("def area", "a"), ("area(r)", "b")], "edits[0].oldText and edits[1].oldText overlap at line 1"),
         ([("", "x")], "is empty"),
         ([("area", "area")], "already reads"),
@@ -217,3 +217,9 @@ def test_a_diff_of_many_scattered_changes_holds_just_those():
     before = "".join(f"line {number}\n" for number in range(20_000))
     diff = unified_diff("f", before, before.replace("0\n", "0!\n"))
     assert (diff.count("\n-line"), diff.count("\n+line")) == (2000, 2000)
+
+
+async def test_a_miss_in_a_long_file_does_not_show_it(project):
+    (project / "f").write_text("line\n" * 50)
+    with pytest.raises(ToolError, match=r"Read the file again: it may have changed.$"):
+        await call(EDIT, project, path="f", edits=edits(("quite unlike", "x")))

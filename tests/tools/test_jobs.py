@@ -13,6 +13,7 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.jsontext import dumps
 from playfilo.sandbox import jobs as jobs_module
 from playfilo.text import MASK
+from playfilo.tools import bash
 from playfilo.tools.bash import BASH
 from playfilo.tools.edit import EDIT
 from playfilo.tools.job import JOB
@@ -54,6 +55,12 @@ async def test_a_job_is_started_read_and_awaited(use, jobs, project):
     assert (await use(JOB, id=1, action="wait")).startswith(f"{MASK}\n\n[Job 1 (")
     assert jobs.get(1).info.exit_code == 3 and not jobs.take_news()
     assert log.read_text() == f"one\n{MASK}\n" and not log.is_relative_to(project)
+
+
+async def test_a_job_that_ends_at_once_says_how(use, jobs, monkeypatch):
+    monkeypatch.setattr(bash, "_FIRST_MOMENT", 60)
+    said = await use(BASH, command="echo no; exit 2", background=True)
+    assert said.startswith("no\n\n[Job 1 (echo no; exit 2) ended with exit code 2.") and not jobs.take_news()
 
 
 async def test_stopping_and_closing_end_every_process(use, jobs):

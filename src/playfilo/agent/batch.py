@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 
 from playfilo.agent.arguments import checked
 from playfilo.agent.dispatch import check_parts
@@ -60,6 +61,7 @@ class _Batch:
         self._open = dict(enumerate(calls))
         self._output: dict[int, str] = {}
         self._finished: dict[int, ToolResultMessage] = {}
+        self._edited: dict[int, Path | None] = {}
 
     def writes(self, call: ToolCall) -> bool:
         return call.name in self._run.tools and self._run.tools[call.name].writes
@@ -135,6 +137,7 @@ class _Batch:
             runtime.dispatcher.emit(ToolProgress(call, text))
 
         tool, context = tools[call.name], runtime.tool_context(progress)
+        self._refuse_blind_write(index, call, file_to_change(tool, arguments, context) if tool.writes else None)
         context = await runtime.permissions.admit(tool, call.id, arguments, context, runtime.session.path)
         writing = runtime.files.writing(file_to_change(tool, arguments, context)) if tool.writes else nullcontext(False)
         async with writing as is_private:
@@ -143,6 +146,15 @@ class _Batch:
         result = returned if isinstance(returned, ToolResult) else ToolResult.of(str(returned))
         # The details hold a diff, and an ignored file's old text must not reach an export or a push.
         return replace(result, details=None) if is_private else result
+
+    def _refuse_blind_write(self, index: int, call: ToolCall, file: Path | None) -> None:
+        if call.name == "edit":
+            self._edited[index] = file
+        elif file and any(path == file and self._finished[at].is_error for at, path in self._edited.items()):
+            raise ToolError(
+                "Not run: your edit of this file has just failed, so you do not know what is in it. "
+                "Read the results, then edit."
+            )
 
 
 def _storable(result: ToolResultMessage) -> ToolResultMessage:

@@ -32,7 +32,7 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
     "--mode", type=click.Choice(["text", "json", "rpc"], case_sensitive=False), help="Pi's event stream or RPC."
 )
 @click.option("--output-schema", metavar="FILE", help="With -p: print the answer as JSON that fits this JSON Schema.")
-@click.option("-c", "--continue", "continue_latest", is_flag=True, help="Go on with this project's latest session.")
+@click.option("-c", "--continue", "continue_latest", is_flag=True, help="Go on with this work tree's latest session.")
 @click.option("-r", "--resume", "pick", is_flag=True, help="Pick a session to go on with.")
 @click.option("--session", metavar="SESSION", help="A file or an id. A new file starts a session there.")
 @click.option("--from", "from_node", metavar="NODE", help="Start a session at this node.")

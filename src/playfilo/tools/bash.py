@@ -17,6 +17,8 @@ from playfilo.tools.processes import Command
 DEFAULT_TIMEOUT = 300
 MAX_TIMEOUT = 24 * 3600
 
+_FIRST_MOMENT = 0.3
+"""Seconds. A job that ends within them, as one that cannot start does, is reported with its id."""
 _NEXT = "Use `job` to read it, or to wait if you need its result."
 
 
@@ -113,13 +115,22 @@ async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
     if arguments.get("background"):
         environment_of(context).jobs.check_room()
         job = await _Shell(arguments["command"], context).as_job()
-        return ToolResult.of(f"[Started job {job.id}. {_NEXT}]", job_details(job))
+        await asyncio.wait([job.task], timeout=_FIRST_MOMENT)
+        if job.task.done():
+            return job_result(job)
+        return ToolResult.of(f"[Started job {job.id}. {_NEXT}]", _job_details(job))
     timeout = min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT)
     outcome = await run_shell(arguments["command"], context, timeout)
-    return ToolResult.of(outcome.output, job_details(outcome.job)) if outcome.job else _result(outcome, timeout)
+    return ToolResult.of(outcome.output, _job_details(outcome.job)) if outcome.job else _result(outcome, timeout)
 
 
-def job_details(job: Job) -> JsonObject:
+def job_result(job: Job) -> ToolResult:
+    output, status = job.report()
+    text = f"{output or '[No new output]'}\n\n{status}"
+    return ToolResult.of(text, _job_details(job), is_error=bool(job.info.exit_code))
+
+
+def _job_details(job: Job) -> JsonObject:
     return {"job": job.id} | ({"fullOutputPath": str(job.log.path)} if job.log.path else {})
 
 
@@ -149,7 +160,7 @@ BASH = Tool(
         "properties": {
             "command": {"type": "string"},
             "timeout": {"type": "number", "minimum": 0, "description": f"Seconds. Default: {DEFAULT_TIMEOUT}."},
-            "background": {"type": "boolean", "description": "For servers and long runs: returns a job id at once."},
+            "background": {"type": "boolean", "description": "Only for a server or a very long run: gives a job id."},
             "outside_sandbox": {"type": "boolean", "description": "Only after a sandbox blocked it. Asks the user."},
             "reason": {"type": "string", "description": "Why outside."},
         },

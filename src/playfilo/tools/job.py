@@ -5,7 +5,7 @@ import asyncio
 from playfilo.agent.tool import Tool, ToolContext, ToolResult, environment_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.sandbox.effects import Calling
-from playfilo.tools.bash import DEFAULT_TIMEOUT, MAX_TIMEOUT, job_details
+from playfilo.tools.bash import DEFAULT_TIMEOUT, MAX_TIMEOUT, job_result
 
 
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
@@ -14,9 +14,7 @@ async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
         await asyncio.wait([job.task], timeout=min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT))
     elif arguments["action"] == "stop":
         await job.stop()
-    output, status = job.report()
-    text = f"{output or '[No new output]'}\n\n{status}"
-    return ToolResult.of(text, job_details(job), is_error=bool(job.info.exit_code))
+    return job_result(job)
 
 
 JOB = Tool(

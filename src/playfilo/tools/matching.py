@@ -14,6 +14,7 @@ from playfilo.text import MASK
 from playfilo.tools.files import as_shown
 
 # What models type in place of characters that they fail to reproduce.
+_SHORT_LINES, _SHORT_CHARACTERS = 40, 2500
 _LOOK_ALIKES = {
     ord(fancy): plain
     for plain, group in {"'": "‘’", '"': "“”", "-": "‐‑‒–—−", " ": "\u00a0\u2009\u202f\u3000"}.items()
@@ -92,6 +93,8 @@ def _advice(text: str, quote: str) -> str:
         return "The file is binary or UTF-16; change it with bash."
     lines, wanted = text.split("\n"), quote.strip("\n").split("\n")
     start = _nearest(lines, wanted)
+    if start is None and len(lines) <= _SHORT_LINES and len(text) <= _SHORT_CHARACTERS:
+        return f"Nothing there is like it. The whole file is:\n{text}" if text else "The file is empty."
     if start is None:
         return "Nothing there is like it. Read the file again: it may have changed."
     excerpt = "\n".join(lines[start : start + len(wanted)])

@@ -20,7 +20,11 @@ def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
     if "\0" in before:  # A binary file has no style to keep.
         before = ""
     after = _styled(before, content)
-    report = f"{'Replaced' if exists else 'Created'} {name} ({count(len(lines_of(after)), 'line')})."
+    lines = count(len(lines_of(after)), "line")
+    if before:
+        report = f"Replaced {name}: it had {count(len(lines_of(before)), 'line')}, and now has {lines}."
+    else:
+        report = f"{'Replaced' if exists else 'Created'} {name} ({lines})."
     if "\r\n" in after and "\r\n" not in content:
         report += " It keeps its CRLF line endings."
     return Change(path, before, after, report, diff_for_user(name, before, after, context))
