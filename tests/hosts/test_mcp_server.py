@@ -28,7 +28,7 @@ async def test_the_sdks_client_reads_this_project_and_no_other(project, home, tm
             return result.content[0].text
 
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["life", "recall", "trace", "search"]
+        assert [tool.name for tool in tools] == ["life", "recall", "trace", "search", "why"]
         assert all(tool.annotations.read_only_hint for tool in tools)
         await text("search", query="walrus")
         assert not home.exists()

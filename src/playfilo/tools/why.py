@@ -9,16 +9,13 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.memory.view import View
 from playfilo.sandbox.effects import Reading
 from playfilo.tools.files import locate
+from playfilo.tools.schemas import schema, text, whole_number
 
 _DESCRIPTION = (
     "Find the step that last changed a line of a file: its request, the model's reasons, earlier versions and "
     "abandoned attempts. Use it before you change code whose purpose is unclear."
 )
-_PARAMETERS = {
-    "type": "object",
-    "properties": {"path": {"type": "string"}, "line": {"type": "integer", "minimum": 1}},
-    "required": ["path", "line"],
-}
+_PARAMETERS = schema("path", "line", path=text(), line=whole_number(1))
 
 
 def why_tool(config: Config, view: Callable[[], View]) -> Tool:
