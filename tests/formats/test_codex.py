@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from playfilo.history.entries import read_message
-from playfilo.history.messages import AssistantMessage, Image, Thinking, Usage
+from playfilo.history.messages import AssistantMessage, Image, Thinking, ToolResultMessage, Usage
 from tests.support.transcripts import (
     PIXEL,
     TIME,
@@ -119,3 +121,80 @@ def test_the_first_releases_bare_items(tmp_path):
     source, entries, _ = read(write(tmp_path / "r.jsonl", [header, {"record_type": "state"}, *items]))
     assert (source.origin, source.header["id"]) == ("codex", "old")
     assert outline(entries) == ["user go", "reply <t1>", "result <t1> ran t1"]
+
+
+def results(entries):
+    messages = [read_message(entry.get("message")) for entry in entries]
+    return [message for message in messages if isinstance(message, ToolResultMessage)]
+
+
+@pytest.mark.parametrize(
+    ("output", "event", "failed"),
+    [
+        ("Chunk ID: a\nWall time: 1 seconds\nProcess exited with code 3\nOutput:\n", {}, True),
+        ("Exit code: 1\nWall time: 0 seconds\nOutput:\n", {}, True),
+        ('{"output":"no","metadata":{"exit_code":2,"duration_seconds":0.1}}', {}, True),
+        ("apply_patch verification failed: no such file", {}, True),
+        ("no", {"type": "exec_command_end", "call_id": "t1", "exit_code": 1}, True),
+        ("no", {"type": "item_completed", "item": {"id": "t1", "status": "failed"}}, True),
+        ("no", {"type": "mcp_tool_call_end", "call_id": "t1", "result": {"Ok": {"isError": True}}}, True),
+        ("Exit code: 0\nOutput:\nExit code: 1", {"type": "exec_command_end", "call_id": "t1", "exit_code": 0}, False),
+    ],
+)
+def test_a_failed_call_is_an_error(convert, output, event, failed):
+    answer = codex("response_item", type="function_call_output", call_id="t1", output=output)
+    assert results(convert(codex_call("t1"), codex("event_msg", **event), answer))[0].is_error is failed
+
+
+def test_an_error_is_shown_once_however_it_was_logged(convert):
+    ended = codex("event_msg", type="task_complete", error={"message": "no credit"})
+    asked = codex_message("user", "go")
+    entries = convert(asked, codex("event_msg", type="error", message="no credit"), ended, asked, ended)
+    assert [(reply.stop_reason, reply.error) for reply in replies(entries)] == [("error", "no credit")] * 2
+
+
+def test_a_web_search_and_a_generated_image_are_calls_with_results(convert):
+    search = codex("response_item", type="web_search_call", id="w", action={"query": "ferns"})
+    drawn = codex("response_item", type="image_generation_call", id="i", revised_prompt="a fern", result=PIXEL)
+    entries = convert(search, drawn, codex_message("assistant", "there"))
+    calls = [(call.name, call.arguments) for reply in replies(entries) for call in reply.calls]
+    assert calls == [("web_search", {"query": "ferns"}), ("image_generation", {"prompt": "a fern"})]
+    assert results(entries)[1].content == (Image(PIXEL, "image/png"),)
+
+
+def test_an_image_that_only_the_later_item_has_is_shown(convert):
+    item, event, _ = codex_turn("see")
+    item["payload"]["content"].append({"type": "input_image", "image_url": f"data:image/png;base64,{PIXEL}"})
+    assert read_message(convert(event, item)[-1]["message"]).content == (Image(PIXEL, "image/png"),)
+
+
+@pytest.mark.parametrize("summary", ["", "so far"])
+def test_what_compactions_repeat_is_stored_once(convert, summary):
+    picture = {"role": "user", "content": [{"type": "input_image", "image_url": PIXEL}]}
+    entries = convert(
+        *[codex("compacted", message=summary, replacement_history=[picture | {"id": n}]) for n in range(9)]
+    )
+    assert json.dumps(entries).count(PIXEL) == 1
+
+
+def rollout(path, thread_id, base, end, *records):
+    header = codex(
+        "session_meta", id=thread_id, history_base=base and {"thread_id": base, "end_ordinal_exclusive": end}
+    )
+    return write(path, [record | {"ordinal": ordinal} for ordinal, record in enumerate([header, *records], end)])
+
+
+def test_a_fork_of_a_revert_is_joined_to_both_earlier_files(tmp_path):
+    first = rollout(
+        tmp_path / "archived_sessions/rollout-1-a.jsonl", "a", None, 0, *codex_turn("one"), *codex_turn("two")
+    )
+    rollout(tmp_path / "sessions/1/rollout-2-a_r.jsonl", "a", "a", 4, *codex_turn("three"), *codex_turn("four"))
+    _, entries, problems = read(rollout(tmp_path / "sessions/2/rollout-3-b.jsonl", "b", "r", 8, *codex_turn("five")))
+    assert (outline(entries)[::2], problems) == (["user one", "user three", "user five"], [])
+    assert entries[:4] == read(first)[1][:4]
+
+
+@pytest.mark.parametrize("base", ["gone", "b", "../*"])
+def test_a_missing_or_circular_base_is_named(tmp_path, base):
+    _, entries, [problem] = read(rollout(tmp_path / "rollout-b.jsonl", "b", base, 4, *codex_turn("go")))
+    assert outline(entries) == ["user go", "reply did go"] and f"rollout {base}, which was not found" in problem

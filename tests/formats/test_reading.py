@@ -1,4 +1,4 @@
-"""What holds for all three readers."""
+"""What holds for every reader of JSON lines."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from playfilo.formats.folders import usual_folders
 from playfilo.formats.parsing import lines as lines_module
+from playfilo.formats.programs import usual_places
 from playfilo.formats.source import NotASession
 from playfilo.history.context import context, live_path
 from playfilo.history.entries import epoch_ms
@@ -21,15 +21,19 @@ from playfilo.store import graph
 from playfilo.store.opening import memory_store
 from playfilo.transfer import export
 from playfilo.transfer.ingest import ingest
-from tests.support.fuzzing import FORMAT_1, SAMPLES, mutated, slots
+from tests.formats import samples
+from tests.support import fuzzing
+from tests.support.fuzzing import FORMAT_1, mutated, slots
 from tests.support.needs import public_data
-from tests.support.transcripts import branch, codex_session, pi_session, read, write
+from tests.support.transcripts import branch, codex_header, codex_session, codex_turn, outline, pi_session, read, write
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
+SAMPLES = fuzzing.SAMPLES | {"qwen": samples.QWEN, "copilot": samples.COPILOT, "gemini": samples.GEMINI}
+SAMPLES |= {"openclaw": samples.OPENCLAW}
 each_sample = pytest.mark.parametrize("records", SAMPLES.values(), ids=SAMPLES)
 
 
@@ -126,7 +130,7 @@ def test_a_compressed_rollout_reads_like_the_plain_one(tmp_path):
         (Path.mkdir, "Is a directory"),
         (os.mkfifo, "not a regular file"),
         (lambda path: path.write_text("\n \n"), "is empty"),
-        (lambda path: write(path, [{"type": "order", "id": 1}]), "holds no session of Pi, Claude Code or Codex"),
+        (lambda path: write(path, [{"type": "order", "id": 1}]), "holds no session of a program that"),
         (lambda path: path.write_text(json.dumps(pi_session()[0]), "utf-16"), ":1: the line is not UTF-8"),
     ],
 )
@@ -148,7 +152,7 @@ def fuzzed_files(records, path):
     assert sessions > rounds / 2
 
 
-@pytest.mark.parametrize("tool", ["claude-code", "codex"])
+@pytest.mark.parametrize("tool", ["claude-code", "codex", "qwen", "copilot"])
 def test_fuzzed_files_give_a_sound_tree(tmp_path, tool):
     for number, (lines, _, entries) in enumerate(fuzzed_files(SAMPLES[tool], tmp_path / "s.jsonl")):
         known = {None}
@@ -186,14 +190,48 @@ def test_real_files_lose_no_text_and_no_result(tool):
         kinds = [holder[key] for holder, key in slots(records) if key == "type" and isinstance(holder[key], str)]
         results = [kind for kind in kinds if kind in ("tool_result", "tool_search_output") or "_call_output" in kind]
         roles = [entry["message"]["role"] for entry in branch(entries) if entry["type"] == "message"]
-        assert roles.count("toolResult") == len(results)
+        hosted = [kind for kind in kinds if kind in ("web_search_call", "image_generation_call")]
+        assert roles.count("toolResult") == len(results) + len(hosted)
 
 
-def test_usual_folders_follow_each_tools_variable():
-    assert usual_folders({"HOME": "/h"}) == {
-        "pi": [Path("/h/.pi/agent/sessions")],
-        "claude-code": [Path("/h/.claude/projects")],
-        "codex": [Path("/h/.codex/sessions"), Path("/h/.codex/archived_sessions")],
-    }
-    moved = usual_folders({"HOME": "/h", "PI_CODING_AGENT_DIR": "~/p", "CLAUDE_CONFIG_DIR": "/c", "CODEX_HOME": "/x"})
-    assert [str(folders[0]) for folders in moved.values()] == ["/h/p/sessions", "/c/projects", "/x/sessions"]
+@each_sample
+def test_two_records_on_one_line_are_both_read(tmp_path, records):
+    lines = [json.dumps(record) for record in records]
+    expected = outline(read(write(tmp_path / "s.jsonl", lines))[1])
+    for at in range(len(lines) - 1):
+        _, entries, problems = read(
+            write(tmp_path / "s.jsonl", [*lines[:at], "".join(lines[at : at + 2]), *lines[at + 2 :]])
+        )
+        assert (outline(entries), problems) == (expected, []), at
+
+
+def test_a_whole_record_after_a_torn_one_is_read_and_moves_no_other_id(tmp_path):
+    *start, torn, whole, last = map(json.dumps, [codex_header(), *codex_turn("one")[1:], *codex_turn("two")[1:]])
+    _, entries, [problem] = read(write(tmp_path / "s.jsonl", [*start, torn[:70] + whole, last]))
+    assert outline(entries) == ["user one", "user two", "reply did two"] and ":3: " in problem
+    assert entries[-1]["id"] == read(write(tmp_path / "s.jsonl", [*start, last]))[1][-1]["id"]
+
+
+def test_an_object_inside_a_torn_record_is_no_record(tmp_path):
+    *lines, last = map(json.dumps, pi_session())
+    assert len(read(write(tmp_path / "s.jsonl", [*lines, last[:-3]]))[1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("title", "usual", "variable", "moved"),
+    [
+        ("Pi", ".pi/agent/sessions", "PI_CODING_AGENT_DIR", "sessions"),
+        ("Claude Code", ".claude/projects", "CLAUDE_CONFIG_DIR", "projects"),
+        ("Codex", ".codex/sessions", "CODEX_HOME", "archived_sessions"),
+        ("Gemini CLI", ".gemini/tmp/shop/chats", "GEMINI_CLI_HOME", ".gemini/tmp/shop/chats"),
+        ("opencode", ".local/share/opencode/opencode.db", "XDG_DATA_HOME", "opencode/storage/session"),
+        ("OpenClaw", ".openclaw/agents/a/sessions", "OPENCLAW_STATE_DIR", "agents/a/agent/openclaw-agent.sqlite"),
+        ("GitHub Copilot CLI", ".copilot/session-state", "COPILOT_HOME", "session-state"),
+        ("Qwen Code", ".qwen/projects", "QWEN_RUNTIME_DIR", "projects"),
+    ],
+)
+def test_usual_places_follow_each_programs_variable(tmp_path, title, usual, variable, moved):
+    for place, environ in ((tmp_path / usual, {}), (tmp_path / "moved" / moved, {variable: "~/moved"})):
+        place.mkdir(parents=True)
+        found = usual_places({"HOME": str(tmp_path), **environ}, tmp_path)
+        assert {program.title: places for program, _, places in found if places} == {title: [place]}

@@ -14,38 +14,39 @@ from rich.progress import Progress, SpinnerColumn
 from playfilo.cli.options import store_option
 from playfilo.cli.output import complain, show, tell, warn
 from playfilo.config import load_config
-from playfilo.formats.folders import usual_folders
+from playfilo.formats.programs import usual_places
 from playfilo.llm.connect import known_keys
 from playfilo.store.base import BULK
 from playfilo.store.opening import open_store
 from playfilo.text import count
 from playfilo.transfer.importing import Outcome, find_files, import_files
 
-_TOOLS = {"pi": "Pi", "claude-code": "Claude Code", "codex": "Codex"}
-
 
 @click.command("import")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False), metavar="[PATH]...")
 @store_option
 def import_command(paths: Sequence[Path], store: str | None) -> int:
-    """Import session files of Pi, Claude Code and Codex, or folders of them.
+    """Import other agents' session files, or folders of them.
 
-    With no PATH, those tools' usual folders are imported. The files are only read, and only what is new is added.
+    It reads Pi, Claude Code, Codex, Gemini CLI, opencode, OpenClaw, GitHub Copilot CLI, Qwen Code and aider. With no
+    PATH, their usual folders are imported. The files are only read, and only what is new is added.
     """
     config = load_config()
-    usual = {folder: _TOOLS[origin] for origin, folders in usual_folders(config.environ).items() for folder in folders}
-    roots = paths or [folder for folder in usual if folder.is_dir()]
-    sizes = [_survey(root, usual.get(root)) for root in roots]
+    usual = [] if paths else list(usual_places(config.environ, Path.cwd()))
+    roots = paths or [place for *_, places in usual for place in places]
+    sizes = [_survey([path], path, None) for path in paths]
+    sizes += [_survey(places, home, program.title) for program, home, places in usual if places]
     if not any(files for files, _ in sizes):
-        looked_in = "".join(f"\n  {folder}" for folder in paths or usual)
-        tell(f"No session files (*.jsonl) were found in:{looked_in}\nName others with `playfilo import PATH`.")
+        patterns = [home / place for program, home, _ in usual for place in program.places]
+        looked_in = "".join(f"\n  {place}" for place in paths or patterns)
+        tell(f"No session files were found in:{looked_in}\nName others with `playfilo import PATH`.")
         return 1 if paths else 0
     tally: Counter[str] = Counter()
     last = None
     try:
         with open_store(config, store, create=True) as opened, _progress(sum(size for _, size in sizes)) as bar:
             opened.redactor.keys.update(known_keys(config))
-            files = (file for root in roots for file in find_files(root))
+            files = (file for root in roots for file in find_files(root, named=bool(paths)))
             for last in import_files(opened, files, partial(_above, bar, warn)):
                 tally.update({last.state: 1, "entries": last.added, "bad lines": last.bad_lines})
                 # The tools' own folders hold many files with no conversation, which nobody needs to hear of.
@@ -63,14 +64,15 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
     return 1 if tally["failed"] else 0
 
 
-def _survey(root: Path, tool: str | None) -> tuple[int, int]:
+def _survey(roots: Sequence[Path], home: Path, tool: str | None) -> tuple[int, int]:
     """How many files and bytes there are. They are found again when their turn comes, so no list is kept."""
     files = size = 0
     is_folder = False
-    for file in find_files(root):
+    for file in (file for root in roots for file in find_files(root, named=not tool)):
         files, size, is_folder = files + 1, size + file.size, not file.named
     if is_folder:
-        tell(f"{f'{tool}: ' if tool else ''}{count(files, 'file')} ({size / 2**20:,.1f} MB) in {root}")
+        where = roots[0] if len(roots) == 1 else home
+        tell(f"{f'{tool}: ' if tool else ''}{count(files, 'file')} ({size / 2**20:,.1f} MB) in {where}")
     return files, size
 
 

@@ -11,6 +11,13 @@ Report = Callable[[str], None]
 """Told of each line that was passed over, by file and number."""
 
 
+REVISION = 2
+"""Of the readers. Raise it when one is mended, and files that have not changed are read again."""
+
+MENDED = ("codex", "qwen-code")
+"""The origins whose sessions an earlier revision may have stored wrongly."""
+
+
 class NotASession(PlayfiloError):
     pass
 
@@ -23,7 +30,7 @@ class NoConversation(NotASession):
 class Source:
     path: Path
     origin: str
-    """`playfilo`, `pi`, `claude-code` or `codex`."""
+    """`playfilo`, or the `ORIGIN` of the reader."""
     header: JsonObject
     """Pi's version 3 header, with a text `id`. Ours has the key `playfilo`."""
     entries: Iterator[JsonObject]

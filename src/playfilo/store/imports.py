@@ -19,6 +19,10 @@ def unchanged_session(store: Store, file: str, stamp: str) -> str | None:
     return as_text(store.value(sql, file, stamp))
 
 
+def last_stamp(store: Store, file: str) -> str | None:
+    return as_text(store.value("SELECT stamp FROM pf_imports WHERE file = ?", file))
+
+
 def save(store: Store, imported: Sequence[Imported]) -> None:
     if imported:
         with store.transaction():

@@ -1,24 +1,29 @@
 """Importing many session files: finding them, passing over the unchanged, and going on after a bad one."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import translate
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from playfilo.formats.read import read_source
-from playfilo.formats.source import NoConversation, NotASession, Report
+from playfilo.formats.programs import PROGRAMS
+from playfilo.formats.read import read_sources
+from playfilo.formats.source import MENDED, REVISION, NoConversation, NotASession, Report
 from playfilo.store import imports
 from playfilo.store.base import Store
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.transfer.ingest import ingest
+from playfilo.transfer.rereading import reread
 
 MAX_NAMED_LINES = 20
 """Of one file's bad lines. The rest are counted."""
 
-_SUFFIXES = (".jsonl", ".jsonl.zst")
+_NAMES = re.compile("|".join(translate(name) for program in PROGRAMS for name in program.names), re.IGNORECASE)
+_REVISION = f"revision {REVISION}:"
 _STAMPS_PER_WRITE = 200
 
 
@@ -37,21 +42,22 @@ class Outcome:
     file: Found
     state: Literal["imported", "unchanged", "skipped", "forgotten", "failed"]
     session: str | None = None
+    """The last, if the file holds several."""
     added: int = 0
     bad_lines: int = 0
     problem: str | None = None
     """Why the file was not imported."""
 
 
-def find_files(path: Path) -> Iterator[Found]:
+def find_files(path: Path, named: bool = True) -> Iterator[Found]:
     """A file itself, or the session files below a folder. What cannot be read is included, to fail when it is."""
     if not os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises where a parent is closed to us.
-        yield _found(path, named=True)
+        yield _found(path, named)
         return
     closed: list[OSError] = []
     for folder, folders, names in os.walk(path, onerror=closed.append):
         folders.sort()
-        yield from (_found(Path(folder, name)) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+        yield from (_found(Path(folder, name)) for name in sorted(names) if _NAMES.match(name))
     yield from (Found(Path(error.filename)) for error in closed)
 
 
@@ -64,7 +70,8 @@ def import_files(store: Store, files: Iterable[Found], report: Report) -> Iterat
         if not file.named and (session := imports.unchanged_session(store, key, file.stamp)):
             yield Outcome(file, "unchanged", session)
             continue
-        outcome = _import_file(store, file, report)
+        outdated = not (imports.last_stamp(store, key) or _REVISION).startswith(_REVISION)
+        outcome = _import_file(store, file, report, outdated)
         if outcome.session:
             stamps.append(imports.Imported(key, file.stamp, outcome.session))
         if len(stamps) == _STAMPS_PER_WRITE:
@@ -77,11 +84,15 @@ def import_files(store: Store, files: Iterable[Found], report: Report) -> Iterat
 def _found(path: Path, named: bool = False) -> Found:
     with suppress(OSError):
         status = path.stat()
-        return Found(path, status.st_size, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}", named)
+        stamp = f"{_REVISION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        with suppress(OSError):  # A database's newest rows are in its log.
+            log = Path(f"{path}-wal").stat()
+            stamp += f" {log.st_size} {log.st_mtime_ns}"
+        return Found(path, status.st_size, stamp, named)
     return Found(path, named=named)
 
 
-def _import_file(store: Store, file: Found, report: Report) -> Outcome:
+def _import_file(store: Store, file: Found, report: Report, outdated: bool) -> Outcome:
     bad_lines = 0
 
     def bad_line(problem: str) -> None:
@@ -90,15 +101,22 @@ def _import_file(store: Store, file: Found, report: Report) -> Outcome:
         if bad_lines <= MAX_NAMED_LINES:
             report(problem)
 
+    last, added, forgotten = None, 0, None
     try:
-        done = ingest(store, read_source(file.path, bad_line))
-    except SessionForgotten as error:
-        return Outcome(file, "forgotten", problem=f"{file.path}: {error}")
+        for source in read_sources(file.path, bad_line):
+            try:
+                done = (reread if outdated and source.origin in MENDED else ingest)(store, source)
+            except SessionForgotten as error:
+                forgotten = f"{file.path}: {error}"
+                continue
+            last, added = done.session.id if done.session.head else last, added + done.added
     except NotASession as error:
         harmless = isinstance(error, NoConversation) and not file.named
-        return Outcome(file, "skipped" if harmless else "failed", bad_lines=bad_lines, problem=str(error))
+        return Outcome(file, "skipped" if harmless else "failed", None, added, bad_lines, str(error))
     if bad_lines > MAX_NAMED_LINES:
         report(f"{file.path}: and {bad_lines - MAX_NAMED_LINES:,} more")
-    if done.session.head is None:
-        return Outcome(file, "skipped", bad_lines=bad_lines, problem=f"{file.path} has no entries.")
-    return Outcome(file, "imported" if done.added else "unchanged", done.session.id, done.added, bad_lines)
+    if last:
+        return Outcome(file, "imported" if added else "unchanged", last, added, bad_lines)
+    if forgotten:
+        return Outcome(file, "forgotten", problem=forgotten)
+    return Outcome(file, "skipped", bad_lines=bad_lines, problem=f"{file.path} has no entries.")

@@ -3,6 +3,7 @@
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import BinaryIO
@@ -10,6 +11,7 @@ from typing import BinaryIO
 from playfilo.formats.source import NotASession
 
 MAX_LINE_BYTES = 64 * 2**20
+MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_COMPRESSION = 1000
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -26,6 +28,11 @@ def read_lines(path: Path) -> Iterator[bytes | None]:
             yield from _unpacked(path, file, status.st_size) if packed else _bounded(file.readline)
     except OSError as error:
         raise NotASession(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def unpack(path: Path, frame: bytes) -> bytes | None:
+    """One compressed line, out of the database at `path`."""
+    return next(_unpacked(path, BytesIO(frame), len(frame)), b"")
 
 
 def _bounded(readline: Callable[[int], bytes]) -> Iterator[bytes | None]:

@@ -3,13 +3,17 @@
 A reader takes out of a record what it converts. What is left stays in the entry, under `imported`.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from playfilo.formats.parsing.records import Record
-from playfilo.history.entries import as_text, epoch_ms, message_json, part_json
+from playfilo.history.entries import as_text, epoch_ms, iso_time, message_json, part_json
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.messages import Content, Message, Text
+from playfilo.history.messages import Content, Image, Message, Text
+
+_DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,")
+_LAST_MILLISECOND = 253_402_300_799_999
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,26 @@ def verbatim(entry_id: str, record: Record, origin: str) -> UnlinkedEntry:
 
 def take_text(data: JsonObject, key: str) -> str:
     return data.pop(key) if as_text(data.get(key)) else ""
+
+
+def without(data: JsonObject, *keys: str) -> JsonObject:
+    return {key: value for key, value in data.items() if key not in keys}
+
+
+def time_of(value: Any, otherwise: str) -> str:
+    """Given as text, or as milliseconds since 1970."""
+    milliseconds = value if type(value) is int and 0 < value <= _LAST_MILLISECOND else epoch_ms(value)
+    return otherwise if milliseconds is None else iso_time(milliseconds)
+
+
+def arguments_of(value: Any) -> JsonObject:
+    """A tool that takes free text, such as a patch, has it under `input`."""
+    return value if isinstance(value, dict) else {} if value is None else {"input": value}
+
+
+def image_at(url: Any) -> Image | None:
+    match = _DATA_URL.match(as_text(url) or "")
+    return Image(url[match.end() :], match[1]) if match else None
 
 
 def objects(value: Any) -> list[JsonObject]:

@@ -39,12 +39,13 @@ _COMMAND = re.compile(
 _USAGE_KEYS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def is_message(data: JsonObject) -> bool:
+def recognises(path: Path, record: Record) -> bool:
+    data = record.data
     has_body = isinstance(data.get("message"), dict)
     return data.get("type") in ("user", "assistant") and has_body and ("uuid" in data or "sessionId" in data)
 
 
-def read(path: Path, first: Record, report: Report) -> Source:
+def read(path: Path, first: Record, report: Report) -> Iterator[Source]:
     """`first` is the file's first message."""
     data = first.data
     recorded_id, parent_id = as_text(data.get("sessionId")) or first.made_id, None
@@ -55,7 +56,7 @@ def read(path: Path, first: Record, report: Report) -> Source:
         session_id = path.stem if _UUID.fullmatch(path.stem) else recorded_id
     header = pi.header(session_id, first.time, as_text(data.get("cwd")), parent_id)
     records = read_records(path, report, first.time)
-    return Source(path, ORIGIN, header, _Transcript(is_subagent=parent_id is not None).entries(records))
+    yield Source(path, ORIGIN, header, _Transcript(is_subagent=parent_id is not None).entries(records))
 
 
 class _Transcript:

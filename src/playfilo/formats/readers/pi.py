@@ -15,22 +15,33 @@ def is_header(data: JsonObject) -> bool:
     return data.get("type") == "session"
 
 
+def recognises(path: Path, record: Record) -> bool:
+    return record.position == 0 and is_header(record.data)
+
+
+def own_header(first: Record) -> JsonObject:
+    return first.data | {
+        "version": VERSION,
+        "id": as_text(first.data.get("id")) or first.made_id,
+        "timestamp": first.time,
+    }
+
+
 def header(session_id: str, time: str, cwd: str | None, parent_id: str | None) -> JsonObject:
     """The header for another tool's session. Only a subagent's has a parent."""
     fields = {"type": "session", "version": VERSION, "id": session_id, "timestamp": time, "cwd": cwd or ""}
     return fields | {"parentSessionId": parent_id} if parent_id else fields
 
 
-def read(path: Path, first: Record, report: Report) -> Source:
+def read(path: Path, first: Record, report: Report) -> list[Source]:
     version = first.data.get("version") or 1
     if version not in range(1, VERSION + 1):
         raise NotASession(f"{path} is in Pi's format {version!r:.20}; we read 1 to {VERSION}. Try a newer Playfilo.")
-    identity = {"version": VERSION, "id": as_text(first.data.get("id")) or first.made_id, "timestamp": first.time}
     origin = "playfilo" if "playfilo" in first.data else "pi"
-    return Source(path, origin, first.data | identity, _entries(read_records(path, report), version))
+    return [Source(path, origin, own_header(first), entries(read_records(path, report), version))]
 
 
-def _entries(records: Iterator[Record], version: int) -> Iterator[JsonObject]:
+def entries(records: Iterator[Record], version: int) -> Iterator[JsonObject]:
     next(records, None)
     previous = None
     ids_by_index: dict[int, str] = {}
