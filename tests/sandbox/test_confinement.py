@@ -221,3 +221,23 @@ def test_on_macos_a_path_is_a_parameter_and_the_deeper_rule_comes_later():
     assert parameters == ["-DP0=/", f"-DP1={project}", f"-DP2={project}/.git", f"-DP3={project}/.git/config"]
     assert "allow default" not in profile and profile.count("(") == profile.count(")")
     assert profile.index('(deny file-write* (subpath (param "P3")))') > profile.index('(param "P2")')
+
+
+async def test_a_kill_leaves_no_process_or_private_folder_and_the_next_command_clears_up(box_in, project):
+    (temporary := project.parent / "temporary").mkdir()
+    script = (
+        "import os, pathlib\n"
+        "from playfilo.redaction import Redactor\n"
+        "from playfilo.sandbox.sandbox import Environment, PermissionSettings, Sandbox\n"
+        "base = Environment(pathlib.Path.cwd(), os.environ)\n"
+        "sandbox = Sandbox(base, pathlib.Path.home() / '.playfilo', PermissionSettings(), Redactor())\n"
+        "sandbox.confined().start('setsid sleep 300 &', 1).wait()\n"
+        "os.kill(os.getpid(), 9)"
+    )
+    # The output ends only once `sleep` has.
+    killed = subprocess.run(
+        [sys.executable, "-c", script], env={**os.environ, "TMPDIR": str(temporary)}, capture_output=True, timeout=60
+    )
+    assert (killed.returncode, killed.stdout, listing(temporary)) == (-9, b"", [])
+    assert ".envrc" in listing(project)
+    assert await box_in(project).works("true") and listing(project) == []
