@@ -21,6 +21,7 @@ from playfilo.workspace.project import project_of, work_tree_of
 OUT_OF_REACH = 'Only the user can widen your reach, with scope = "all" in config.toml.'
 
 _HEX = re.compile("[0-9a-f]{1,64}")
+_PASTED = re.compile(r"\b[0-9a-f]{12,64}\b")
 _MAX_CANDIDATES = 10
 _MAX_MATCHES = 200
 
@@ -73,7 +74,8 @@ def shell_view(store: Store, folder: Path | str, *, confined: bool = False) -> V
 def resolve(view: View, name: str) -> Node:
     """The node that a hash, a hash prefix, `pi:<entry id>`, a label or `HEAD` names."""
     name = name.strip()
-    matches = _matches(view, name) or _matches(view, name.strip("[]"))
+    pasted = _PASTED.findall(name.lower())  # As in "[node 1a2b3c4d5e6f, context 12%]".
+    matches = _matches(view, name) or _matches(view, pasted[0] if len(pasted) == 1 else name.strip("[]"))
     found = [node_id for node_id in view.reachable(matches) if _is_past_reachable(view, node_id)]
     if len(found) == 1:
         return graph.node(view.store, found[0])

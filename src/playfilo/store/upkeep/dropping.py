@@ -51,8 +51,8 @@ def drop(store: Store, session_id: str) -> None:
             fulltext.remove(store, nodes)
             blobs |= {blob_id for node in nodes for blob_id in _blob_ids(node)}
         fulltext.compact(store)
-        _delete_session(store, session_id)
-        _delete_nodes(store, places)
+        delete_session(store, session_id)
+        delete_nodes(store, places)
         for used in space.used_blobs(store, strict=False):
             blobs -= used
         for table in ("blobs", "pf_masked"):
@@ -86,7 +86,7 @@ def _blob_ids(node: Node) -> set[str]:
     return {blob.id for blob in node.blobs} | space.references(node.system_prompt_hash or "", *envelopes)
 
 
-def _delete_session(store: Store, session_id: str) -> None:
+def delete_session(store: Store, session_id: str) -> None:
     # A node that no session made could be reached from every project, so the first to have copied it inherits it.
     store.query(
         f"""UPDATE pf_entries SET copied = 0 WHERE seq IN (SELECT MIN(heir.seq) FROM pf_entries e
@@ -101,7 +101,7 @@ def _delete_session(store: Store, session_id: str) -> None:
     store.query("DELETE FROM pf_sessions WHERE id = ?", session_id)
 
 
-def _delete_nodes(store: Store, places: Sequence[Place]) -> None:
+def delete_nodes(store: Store, places: Sequence[Place]) -> None:
     ids = [place.id for place in places]
     for sql in (
         "DELETE FROM pf_arrivals WHERE action IN (SELECT id FROM action_log WHERE to_node IN ({}))",

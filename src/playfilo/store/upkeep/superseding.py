@@ -19,5 +19,5 @@ def discard(store: Store, session_id: str) -> None:
     places = dropping.own_places(store, session_id)
     for nodes in dropping.node_pages(store, places):
         fulltext.remove(store, nodes)
-    dropping._delete_session(store, session_id)
-    dropping._delete_nodes(store, places)
+    dropping.delete_session(store, session_id)
+    dropping.delete_nodes(store, places)
