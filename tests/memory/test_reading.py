@@ -58,7 +58,7 @@ def test_life_folds_branches_and_lists_other_sessions(store):
 def test_recall_gives_a_long_result_whole_in_pages(store):
     whole = "".join(f"{number:06d}|" for number in range(2000))
     view, _ = stored(store, [user("go"), reply("", "a"), result("a", whole)])
-    pages = [recall(view, "HEAD", offset=offset) for offset in (0, 5000, 10000)]
+    pages = [recall(view, "HEAD", budget=5000, offset=offset) for offset in (0, 5000, 10000)]
     assert "".join(re.search(r"Z:\n(.*)", page)[1] for page in pages) == whole
     assert "offset=5000" in pages[0] and "offset=" not in pages[2]
 

@@ -12,10 +12,11 @@ from playfilo.history.describe import FilterMode, age, full_text, preview
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
+from playfilo.memory.calls import exchanges
 from playfilo.memory.life import MAX_NODES, life
 from playfilo.memory.recall import recall
-from playfilo.memory.trace import TraceMode, trace, traced_actions
-from playfilo.memory.view import is_target, resolve
+from playfilo.memory.trace import Move, TraceMode, TraceScope, moves_of, project_jumps, trace, traced_actions
+from playfilo.memory.view import resolve
 from playfilo.store import sessions
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.text import one_line
@@ -58,7 +59,10 @@ def life_command(
     with open_view(store) as view:
         drawn = life(view, node, ancestors=ancestors, max_depth=max_depth, filter_mode=filter_mode, width=width)
         if as_json:
-            extras = ({"preview": preview(each, 200), "target": is_target(view.store, each.id)} for each in drawn.nodes)
+            extras = (
+                {"preview": preview(each, 200), "target": each.id in drawn.tokens, "tokens": drawn.tokens.get(each.id)}
+                for each in drawn.nodes
+            )
             show_json([_node_json(each) | extra for each, extra in zip(drawn.nodes, extras, strict=True)])
         else:
             show(drawn.text)
@@ -78,7 +82,9 @@ def recall_command(
     with open_view(store) as view:
         if as_json:
             found = resolve(view, node)
-            show_json(_node_json(found) | {"text": full_text(found)[offset : offset + budget], "entry": found.entry})
+            results = [_node_json(result) | {"text": full_text(result)} for _, result in exchanges(view, found)]
+            text = full_text(found)[offset : offset + budget]
+            show_json(_node_json(found) | {"text": text, "entry": found.entry, "results": results})
         else:
             show(recall(view, node, budget=budget, offset=offset, filter_mode=filter_mode))
 
@@ -89,22 +95,35 @@ def recall_command(
 @click.option(
     "--filter", "mode", type=click.Choice(typing.get_args(TraceMode), case_sensitive=False), default="default"
 )
+@click.option(
+    "--scope",
+    type=click.Choice(typing.get_args(TraceScope), case_sensitive=False),
+    default="session",
+    help="project lists the dead ends of every session.",
+)
 @json_option
 @store_option
-def trace_command(node: str | None, limit: int, mode: TraceMode, as_json: bool, store: str | None) -> None:
+def trace_command(
+    node: str | None, limit: int, mode: TraceMode, scope: TraceScope, as_json: bool, store: str | None
+) -> None:
     """List the resumes and jumps that led to HEAD or NODE, newest first."""
+    if node and scope == "project":
+        raise click.UsageError("--scope project covers every session. Leave out NODE, or the option.")
     with open_view(store) as view:
         view = replace(view, head=resolve(view, node).id) if node else view
-        if as_json:
-            show_json(
-                [
-                    {"type": action.type, "time": iso_time(action.timestamp), "from_node": action.from_node}
-                    | {"to_node": action.to_node, "details": action.details}
-                    for action in traced_actions(view, limit, mode)
-                ]
-            )
+        if not as_json:
+            show(trace(view, limit=limit, filter_mode=mode, scope=scope))
+        elif scope == "project":
+            show_json([_move_json(jump) for jump in project_jumps(view)[:limit]])
         else:
-            show(trace(view, limit=limit, filter_mode=mode))
+            show_json([_move_json(move) for move in moves_of(view.store, traced_actions(view, limit, mode))])
+
+
+def _move_json(move: Move) -> JsonObject:
+    action = move.action
+    fields = {"type": action.type, "time": iso_time(action.timestamp), "from_node": action.from_node}
+    fields |= {"to_node": action.to_node, "target": move.target}
+    return {**fields, "restored": move.restored, "details": action.details}
 
 
 def _session_line(session: SessionInfo) -> str:

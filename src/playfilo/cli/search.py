@@ -2,6 +2,7 @@
 
 import re
 import typing
+from dataclasses import asdict
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from playfilo.cli.output import show, show_json, tell, warn
 from playfilo.config import load_config
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject
-from playfilo.memory.search import Hit, Scope, describe_hits, search
+from playfilo.memory.search import Hit, Scope, search
+from playfilo.memory.search.wording import describe_hits
 from playfilo.transfer.finding import find_session
 
 _KINDS = {"user": "user", "assistant": "assistant", "toolResult": "toolResult", "tool": "toolResult"}
@@ -80,4 +82,7 @@ def _hit_json(hit: Hit) -> JsonObject:
         "snippet": hit.snippet,
         "target": hit.target,
         "direct": hit.direct,
+        "left": hit.left and asdict(hit.left),
+        "call": hit.call and {"name": hit.call.name, "arguments": hit.call.arguments},
+        "results": [result.id for result in hit.results],
     }

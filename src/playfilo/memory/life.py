@@ -6,6 +6,7 @@ from itertools import islice
 
 from playfilo.history.describe import FilterMode, age, archive, is_shown, preview, speaker
 from playfilo.history.nodes import SHORT, Node, short
+from playfilo.memory.contexts import ContextSizes
 from playfilo.memory.view import View, is_target, nearest_target, resolve
 from playfilo.store import graph, sessions
 from playfilo.store.graph import Place
@@ -24,6 +25,8 @@ class Life:
     text: str
     nodes: list[Node]
     """Those that have a line of their own, oldest first."""
+    tokens: dict[str, int | None] = field(default_factory=dict)
+    """For each of them that is a target, by id: the size of the context there, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,22 @@ class _Drawing:
     mode: FilterMode
     width: int
     labels: dict[str, str]
+    sizes: ContextSizes
     drawn: list[Node] = field(default_factory=list)
+    tokens: dict[str, int | None] = field(default_factory=dict)
 
     def shows(self, node: Node) -> bool:
         return node.id in (self.focus.id, self.view.head) or is_shown(node, self.mode)
 
     def line(self, node: Node) -> str:
         self.drawn.append(node)
-        name = f"[{short(node.id)}]" if is_target(self.view.store, node.id) else " " * (SHORT + 2)
+        if is_target(self.view.store, node.id):
+            self.tokens[node.id] = self.sizes.at(node.id)
+        name = f"[{short(node.id)}]" if node.id in self.tokens else " " * (SHORT + 2)
         marks = [f"label {one_line(self.labels[node.id], 40)}"] if node.id in self.labels else []
         marks += ["HEAD"] * (node.id == self.view.head) + ["FOCUS"] * (node.id == self.focus.id != self.view.head)
-        start, end = f"{name} {age(node.timestamp):>3} {speaker(node)}: ", f"  ◀ {', '.join(marks)}" * bool(marks)
+        start = f"{name} {age(node.timestamp):>3} {speaker(node)}: "
+        end = _size(self.tokens.get(node.id)) + f"  ◀ {', '.join(marks)}" * bool(marks)
         return start + preview(node, max(self.width - len(start + end), 20)) + end
 
     def children(self, place: Place) -> list[Place]:
@@ -57,11 +65,11 @@ class _Drawing:
             size, newest, complete = graph.subtree(self.view.store, top)
             end = graph.node(self.view.store, (self.view.reachable([newest.id]) or [top.id])[0])
             start = f"  ├─ branch of {'' if complete else 'over '}{count(size, 'node')}"
-            start += f" to [{short(nearest_target(self.view, end))}], from "
-            first = graph.node(self.view.store, top.id)
-            lines.append(
-                start + one_line(f"{speaker(first)}: {preview(first, self.width)}", max(self.width - len(start), 20))
-            )
+            target = nearest_target(self.view, end)
+            start += f" to [{short(target)}], from "
+            first, size_there = graph.node(self.view.store, top.id), _size(self.sizes.at(target) if target else None)
+            room = max(self.width - len(start + size_there), 20)
+            lines.append(start + one_line(f"{speaker(first)}: {preview(first, self.width)}", room) + size_there)
         return lines
 
 
@@ -79,12 +87,12 @@ def life(
         return Life(archive("the graph", ["Nothing has been recorded here yet.", *_other_sessions(view, width)]), [])
     node = resolve(view, focus)
     labels = sessions.labels(view.store, view.session_id or "")
-    drawing = _Drawing(view, node, filter_mode, width, labels)
+    drawing = _Drawing(view, node, filter_mode, width, labels, ContextSizes(view.store))
     above = list(_above(drawing, min(ancestors, MAX_NODES)))[::-1]
     drawing.drawn.reverse()
     below = _below(drawing, min(max_depth, MAX_NODES)) if children else ()
     lines = [*above, drawing.line(node), *below, *_other_sessions(view, width)]
-    return Life(archive(f"the graph around {short(node.id)}, oldest first", lines), drawing.drawn)
+    return Life(archive(f"the graph around {short(node.id)}, oldest first", lines), drawing.drawn, drawing.tokens)
 
 
 def _above(drawing: _Drawing, wanted: int) -> Iterator[str]:
@@ -121,6 +129,11 @@ def _below(drawing: _Drawing, wanted: int) -> Iterator[str]:
     yield from drawing.folded(drawing.children(place))
 
 
+def _size(tokens: int | None) -> str:
+    """What a jump to a target leaves in the context."""
+    return "" if tokens is None else f" ({count(tokens, 'token')})"
+
+
 def _other_sessions(view: View, width: int) -> list[str]:
     recent = sessions.recent(view.store, view.project, 4 * _OTHER_SESSIONS)
     lines = []
@@ -128,6 +141,7 @@ def _other_sessions(view: View, width: int) -> list[str]:
         :_OTHER_SESSIONS
     ]:
         if session.head and (target := nearest_target(view, graph.node(view.store, session.head))):
-            title = one_line(session.name or session.title or "", max(width - 20, 20))
-            lines.append(f"[{short(target)}] {age(session.updated):>3} {title}")
+            size = _size(ContextSizes(view.store).at(target))
+            title = one_line(session.name or session.title or "", max(width - 20 - len(size), 20))
+            lines.append(f"[{short(target)}] {age(session.updated):>3} {title}{size}")
     return ["", "Where this project's other recent sessions stand:", *lines] if lines else []

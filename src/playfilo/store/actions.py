@@ -8,6 +8,7 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.index import index_actions
+from playfilo.store.reach import reach_clause
 
 BOOT = "BOOT"
 INCARNATE = "INCARNATE"
@@ -74,6 +75,14 @@ def arrivals(store: Store, node_ids: Sequence[str]) -> list[Action]:
         [*{*node_ids, *(parent for (parent,) in parents if parent)}],
     )
     return [replace(Action(*row[1:]), metadata=row[-1] and sql_text(row[-1])) for row in sorted(rows)]
+
+
+def jumps_of_project(store: Store, project: str, session_id: str | None) -> list[Action]:
+    """Those within the project's reach, newest first."""
+    clause, parameters = reach_clause("p.seq", project, session_id)
+    sql = f"""SELECT {COLUMNS} FROM action_log a CROSS JOIN pf_nodes p
+        WHERE a.action_type = ? AND p.id = a.to_node AND {clause} ORDER BY a.timestamp DESC, a.id DESC"""
+    return [Action(*row) for row in store.query(sql, INCARNATE, *parameters)]
 
 
 def moves(store: Store) -> list[tuple[str, str | None, str | None]]:

@@ -3,32 +3,36 @@
 import typing
 from collections.abc import Callable
 
-from playfilo.agent.tool import Tool
+from playfilo.agent.tool import Tool, ToolResult
 from playfilo.history.describe import FilterMode
 from playfilo.history.jsontext import JsonObject
+from playfilo.history.messages import Image, Text
 from playfilo.memory.life import life
 from playfilo.memory.recall import MAX_BUDGET, recall
-from playfilo.memory.trace import MAX_ACTIONS, TraceMode, trace
-from playfilo.memory.view import View
+from playfilo.memory.trace import MAX_ACTIONS, TraceMode, TraceScope, trace
+from playfilo.memory.view import View, resolve
 from playfilo.tools.schemas import one_of, reading_tool, schema, text, whole_number
 
 _FILTER = one_of(*typing.get_args(FilterMode))
 
 
-def reading_tools(view: Callable[[], View]) -> list[Tool]:
+def reading_tools(view: Callable[[], View], *, with_images: bool = False) -> list[Tool]:
     """`view` is asked at each call, so the tools keep nothing from a branch that was left."""
 
     async def run_life(arguments: JsonObject) -> str:
         options = _among(arguments, "ancestors", "children", "max_depth", "filter_mode")
         return life(view(), arguments.get("focus_hash") or "HEAD", **options).text
 
-    async def run_recall(arguments: JsonObject) -> str:
-        budget = min(arguments.get("budget", 5000), MAX_BUDGET)
-        options = _among(arguments, "context_budget", "filter_mode", "offset")
-        return recall(view(), arguments["hash"], budget=budget, **options)
+    async def run_recall(arguments: JsonObject) -> ToolResult | str:
+        here, name, budget = view(), arguments["hash"], min(arguments.get("budget", 0), MAX_BUDGET)
+        text = recall(here, name, budget=budget, **_among(arguments, "context_budget", "filter_mode", "offset"))
+        message = resolve(here, name).message if with_images and not arguments.get("offset") else None
+        images = [part for part in message.content if isinstance(part, Image)] if message else []
+        return ToolResult((Text(text), *images)) if images else text
 
     async def run_trace(arguments: JsonObject) -> str:
-        return trace(view(), limit=min(arguments.get("limit", 15), MAX_ACTIONS), **_among(arguments, "filter_mode"))
+        limit = min(arguments.get("limit", 15), MAX_ACTIONS)
+        return trace(view(), limit=limit, **_among(arguments, "filter_mode", "scope"))
 
     return [
         reading_tool(
@@ -64,7 +68,7 @@ def reading_tools(view: Callable[[], View]) -> list[Tool]:
             "trace",
             "List the jumps that led here, with their notes. Check it before you try something again.",
             run_trace,
-            schema(),
+            schema(scope=one_of(*typing.get_args(TraceScope), description="project: every session's dead ends.")),
             {"limit": whole_number(1), "filter_mode": one_of(*typing.get_args(TraceMode))},
         ),
     ]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from playfilo.store.fulltext.matching import Clause
-from playfilo.store.fulltext.words import UNSPACED, Word, pieces, plain, tokens, words
+from playfilo.store.fulltext.words import UNSPACED, Word, all_terms, pieces, plain, tokens, words
 
 MAX_LENGTH = 2000
 MAX_CLAUSES = 40
@@ -52,6 +52,14 @@ class Query:
     """The whole query."""
     is_question: bool
     """Whether it is in plain words, so that the answer may have none of them."""
+
+    @property
+    def terms(self) -> set[str]:
+        return {term for clause in self.clauses for word in clause for term in (word.whole, *word.parts) if term}
+
+    def touches(self, text: str) -> bool:
+        """Whether the text has any of the words."""
+        return not self.terms.isdisjoint(all_terms(tokens(text)))
 
 
 def parse(text: str) -> Query:

@@ -1,16 +1,19 @@
 """Ranking in two steps: every match by what the index knows, then the best few by their text.
 
 The score is BM25's, plus some of what the nodes nearby score for the same clauses, plus a bonus for the exact words.
+The text of a file gets a part of that.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from playfilo.history.nodes import Node
+from playfilo.memory.calls import calls_behind
+from playfilo.memory.search.dumps import is_dump
 from playfilo.memory.search.query import Query
 from playfilo.store.base import Store
 from playfilo.store.fulltext import matching
@@ -31,6 +34,7 @@ _BATCH = 30
 _K1, _B = 1.2, 0.75
 _USUAL_TERMS = 40
 _OUTPUT = 0.7  # What a match is worth in a tool's result, which is mostly files and logs that nobody spoke of.
+_DUMP = 0.45  # So that a file with the exact words ranks below any message with them, and above a partial match.
 _NEARBY = {-2: 0.3, -1: 0.8, 1: 0.3, 2: 0.2}  # What a match so many nodes later is worth to a node that lacks it.
 _ECHO = 0.2  # The part of that which a node gains although it has the match itself.
 
@@ -77,8 +81,8 @@ class _Scores:
         return sum(own.values()) + sum(lent.values())
 
 
-def rank(store: Store, query: Query, within: Filter, limit: int) -> list[Ranked]:
-    """Best first, and newest first among equals."""
+def rank(store: Store, query: Query, within: Filter, limit: int, skipped: Collection[int]) -> tuple[list[Ranked], int]:
+    """Best first, and newest first among equals; and how many nodes matched whose `seq` is among `skipped`."""
     frequencies = [matching.frequency(store, clause, COMMON) for clause in query.clauses]
     counts, rarity = [count for count, _ in frequencies], [_rarity(share) for _, share in frequencies]
     met = _gather(store, query.clauses, counts, within, max(limit, RECENT))
@@ -86,14 +90,21 @@ def rank(store: Store, query: Query, within: Filter, limit: int) -> list[Ranked]
     scores = _Scores(query, rarity, points)
     required = {query.clauses.index(clause) for clause in query.required}
     eligible = [match for match, found in met.items() if required <= found]
-    order = sorted(eligible, key=lambda match: (scores.has_all(match), scores.rough(match), match), reverse=True)
-    shortlist = _shortlist(store, order, scores, limit)
-    best = _best([Ranked(scores.fine(match, text), match, node, text) for match, node, text in shortlist], limit)
+    left_out = [match for match in eligible if match.seq in skipped]
+    order = [match for match in eligible if match.seq not in skipped]
+    order.sort(key=lambda match: (scores.has_all(match), scores.rough(match), match), reverse=True)
+    best = _best(_judged(store, _shortlist(store, order, scores, limit), scores), limit)
     if query.is_question:
         near = {match for hit in best for match in matching.around(store, hit.match, max(_NEARBY), within)}
-        beside = _read(store, [match for match in near if (match.line, match.depth) not in points], query)
+        beside = _read(store, [m for m in near if (m.line, m.depth) not in points and m.seq not in skipped], query)
         best += [Ranked(scores.rough(match), match, node, text, False) for match, node, text in beside if text]
-    return _best(best, limit)
+    return _best(best, limit), sum(1 for _ in _read(store, left_out, query)) if query.phrases else len(left_out)
+
+
+def _judged(store: Store, shortlist: Sequence[tuple[Match, Node, str]], scores: _Scores) -> list[Ranked]:
+    calls = calls_behind(store, (node for _, node, _ in shortlist))
+    worth = {node.id: _DUMP if is_dump(node, calls.get(node.id), scores.query) else 1 for _, node, _ in shortlist}
+    return [Ranked(worth[node.id] * scores.fine(match, text), match, node, text) for match, node, text in shortlist]
 
 
 def _gather(

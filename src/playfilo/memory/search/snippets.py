@@ -40,7 +40,7 @@ def _position_before_plain(text: str, position: int) -> int:
 
 def _densest(text: str, query: Query) -> int:
     """Where the stretch with the most different terms of the query begins."""
-    wanted = {term for clause in query.clauses for word in clause for term in (word.whole, *word.parts) if term}
+    wanted = query.terms
     held = {token: wanted.intersection(all_terms(tokens(token))) for token in set(_TOKEN.findall(text))}
     latest: dict[str, int] = {}
     best, best_start = 0, 0

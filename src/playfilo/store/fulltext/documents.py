@@ -20,6 +20,12 @@ def searchable_text(node: Node) -> str:
     return _COLOUR.sub("", _text(node))
 
 
+def call_text(call: ToolCall) -> str:
+    if _MEMORY_TOOL.fullmatch(call.name) or _MEMORY_COMMAND.fullmatch(as_text(call.arguments.get("command")) or ""):
+        return ""
+    return " ".join([call.name, *_values(call.malformed or call.arguments)])
+
+
 def _text(node: Node) -> str:
     if is_note(node):
         return carryover(node)
@@ -40,9 +46,7 @@ def _message_texts(message: Message) -> Iterator[str | None]:
         return
     for part in message.content:
         if isinstance(part, ToolCall):
-            command = as_text(part.arguments.get("command")) or ""
-            if not (_MEMORY_TOOL.fullmatch(part.name) or _MEMORY_COMMAND.fullmatch(command)):
-                yield " ".join([part.name, *_values(part.malformed or part.arguments)])
+            yield call_text(part)
         elif not isinstance(part, Image):
             yield part.text
     yield getattr(message, "error", None)
