@@ -30,6 +30,7 @@ from playfilo.llm.connect import ListedModel
 from playfilo.llm.model import Delta, Model, ModelError, ModelInfo, Request
 from playfilo.llm.providers import Prices
 from playfilo.memory.search import Hit, Scope
+from playfilo.memory.why.answers import LineVersion, Why
 from playfilo.redaction.fingerprints import Fingerprints
 from playfilo.sandbox.jobs import JobInfo
 from playfilo.sandbox.settings import PERMISSION_MODES, PermissionMode
@@ -63,6 +64,7 @@ __all__ = [
     "Invocation",
     "JobInfo",
     "JsonObject",
+    "LineVersion",
     "Link",
     "ListedModel",
     "Message",
@@ -93,4 +95,5 @@ __all__ = [
     "Usage",
     "UsageError",
     "Version",
+    "Why",
 ]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from playfilo.config import Config, load_config
@@ -13,6 +14,7 @@ from playfilo.history.nodes import Node
 from playfilo.memory.files import changed_by
 from playfilo.memory.search import Hit, Scope, search
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
+from playfilo.memory.why.answers import Why
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.opening import open_store
@@ -31,13 +33,19 @@ class History:
     """
 
     def __init__(
-        self, config: Config, store: Store, view: Callable[[], View], require_whole: Callable[[], None] = lambda: None
+        self,
+        config: Config,
+        store: Store,
+        view: Callable[[], View],
+        require_whole: Callable[[], None] = lambda: None,
+        _cwd: Path = Path(),
     ) -> None:
         """`require_whole` raises while the store lacks some of the agent's session."""
         self._config = config
         self._store = store
         self._view = view
         self._require_whole = require_whole
+        self._cwd = _cwd
 
     def sessions(self, *, all_projects: bool = False) -> list[SessionInfo]:
         """Newest first."""
@@ -67,6 +75,14 @@ class History:
         if scope not in ("session", "project", "all") or limit < 1:
             raise UsageError("scope must be session, project or all, and limit at least 1.")
         return search(self._view(), query, limit=limit, scope=scope)
+
+    def why(self, path: str | os.PathLike[str], line: int | None = None) -> Why:
+        """Who wrote a line of a file as it is on disk. Without `line`, `path` is `PATH:LINE`."""
+        from playfilo.memory.why.files import split_place, why
+
+        if not (place := split_place(os.fspath(path)) if line is None else (path, line)):
+            raise UsageError(f"Name a line too, as in {os.fspath(path)}:12.")
+        return why(self._config, self._view(), self._cwd, user_path(place[0]), place[1])
 
     def records(self, session: str | None = None) -> Iterator[Record]:
         """All branches of a session, in the order of its file, read as they are asked for."""
@@ -114,4 +130,5 @@ def open_history(
 ) -> Iterator[History]:
     config = load_config(home)
     with open_store(config, os.fspath(store) if store else None) as opened:
-        yield History(config, opened, partial(shell_view, opened, user_path(cwd).resolve()))
+        folder = user_path(cwd).resolve()
+        yield History(config, opened, partial(shell_view, opened, folder), _cwd=folder)

@@ -86,7 +86,9 @@ class AgentState:
     def history(self) -> History:
         """The agent's store, in which HEAD is this agent's head."""
         runtime, services = self._runtime, self._runtime.services
-        return History(services.config, services.store, runtime.view, lambda: runtime.session.require_store())
+        return History(
+            services.config, services.store, runtime.view, lambda: runtime.session.require_store(), services.cwd
+        )
 
     @property
     def cwd(self) -> Path:

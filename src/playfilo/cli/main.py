@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from playfilo.cli.output import complain
+from playfilo.cli.prompt_words import is_prompt
 from playfilo.errors import PlayfiloError, UsageError
 
 INTERRUPTED = 130
@@ -22,6 +23,8 @@ COMMANDS = {
     "recall": ("reading", "Show one node in full"),
     "trace": ("reading", "List the resumes and jumps that led to HEAD"),
     "search": ("search", "Find any moment of any session"),
+    "why": ("why", "Show the step that wrote a line, or the prompts in a commit"),
+    "blame": ("why", "Show who wrote each line of a file"),
     "diff": ("diff", "Compare the files at two nodes, or at one and now"),
     "rewind": ("rewind", "Move the conversation, the files or both to a node"),
     "web": ("web", "Show the graph in a browser"),
@@ -63,8 +66,9 @@ def main() -> NoReturn:
 def _choose(arguments: list[str]) -> tuple[click.Command, str, list[str]]:
     first = arguments[0] if arguments else ""
     before = 2 if first == "--store" else int(first.startswith("--store="))
-    if (name := "".join(arguments[before : before + 1])) not in COMMANDS:
-        return import_module("playfilo.cli.run").run, "playfilo", arguments
-    module = import_module(f"playfilo.cli.{COMMANDS[name][0]}")
-    commands = {found.name: found for found in vars(module).values() if isinstance(found, click.Command)}
-    return commands[name], f"playfilo {name}", arguments[:before] + arguments[before + 1 :]
+    if (name := "".join(arguments[before : before + 1])) in COMMANDS:
+        module = import_module(f"playfilo.cli.{COMMANDS[name][0]}")
+        commands = {found.name: found for found in vars(module).values() if isinstance(found, click.Command)}
+        if not is_prompt(commands[name], rest := arguments[:before] + arguments[before + 1 :]):
+            return commands[name], f"playfilo {name}", rest
+    return import_module("playfilo.cli.run").run, "playfilo", arguments

@@ -12,9 +12,11 @@ from playfilo.tools.plan import PLAN
 from playfilo.tools.read import READ
 from playfilo.tools.search import search_tool
 from playfilo.tools.tobe import tobe_tool
+from playfilo.tools.why import why_tool
 from playfilo.tools.write import WRITE
 
 
 def builtin_tools(runtime: Runtime) -> list[Tool]:
     view = partial(runtime.view, for_model=True)
-    return [READ, WRITE, EDIT, BASH, JOB, PLAN, *reading_tools(view), search_tool(view), tobe_tool(view)]
+    memory = [*reading_tools(view), search_tool(view), why_tool(runtime.services.config, view), tobe_tool(view)]
+    return [READ, WRITE, EDIT, BASH, JOB, PLAN, *memory]

@@ -12,7 +12,7 @@ from rich.text import Text
 from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
-from playfilo.tui import jobs, permissions, sessions, settings, sharing, travel
+from playfilo.tui import jobs, permissions, sessions, settings, sharing, travel, why
 from playfilo.tui.app import App
 from playfilo.tui.history import save_prompt
 from playfilo.tui.paint import Line, paint, plain
@@ -129,6 +129,7 @@ COMMANDS = {
     "redo": Command(travel.redo, "Reverse /undo"),
     "restore": Command(travel.restore, "Put the files back as this conversation left them", gives_way=True),
     "diff": Command(sharing.diff, "Show how the files have changed", "[NODE [NODE]]"),
+    "why": Command(why.why, "Show the step that wrote a line, and what it was asked", "PATH:LINE", gives_way=True),
     "new": Command(sessions.new, "Start a new session"),
     "resume": Command(sessions.resume, "Go on with another session", "[SESSION]"),
     "fork": Command(travel.fork, "Start a new session from a point of this one", "[NODE]"),
