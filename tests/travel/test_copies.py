@@ -92,3 +92,10 @@ async def test_copies_outlive_gc_are_purged_and_are_in_no_nodes_files(project):
         assert upkeep.purge(config, lambda content: b"PORT=1" in content) == 1
         assert b"PORT=1" not in stored_bytes()
         assert "do not cover them: .env." in (await run.agent.undo())[1].summary
+
+
+async def test_the_old_text_is_in_no_entry_and_so_in_no_export_or_push():
+    async with directed() as run:
+        await overwrite(run, ".env", "PORT=2\n")
+    history = run.agent.session_file.read_text()
+    assert ("PORT=2" in history, "PORT=1" in history) == (True, False)
