@@ -1,5 +1,6 @@
 """`python -m bench [NAME…]` prints one table of ratios."""
 
+import math
 import os
 import signal
 import sys
@@ -9,16 +10,22 @@ from pathlib import Path
 
 from bench.harness import Row
 
-_SCALES = {"s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")), "B": ((2**20, "MB"), (2**10, "KB"), (1, "B"))}
+_SCALES = {
+    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
+    "B": ((2**20, "MB"), (2**10, "KB"), (1, "B")),
+    "tokens": ((1e6, "M tokens"), (1e3, "k tokens")),
+    "$": ((1, "USD"),),
+    "": ((1, ""),),
+}
 
 
 def amount(value: float, unit: str) -> str:
     scale, name = next((step for step in _SCALES[unit] if value >= step[0]), _SCALES[unit][-1])
-    return f"{value / scale:.3g} {name}"
+    return f"{value / scale:.3g} {name}".rstrip()
 
 
 def line(row: Row) -> str:
-    ratio = row.ours / row.baseline
+    ratio = row.ours / row.baseline if row.baseline else 0 if row.ours == 0 else math.inf
     verdict = "" if row.target is None else f"≤ {row.target:.3g}: {'met' if ratio <= row.target else '**missed**'}"
     cells = [row.work, amount(row.ours, row.unit), f"{row.against}: {amount(row.baseline, row.unit)}", f"{ratio:.3g}"]
     return f"| {' | '.join(cells)} | {verdict} |"

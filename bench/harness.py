@@ -22,7 +22,7 @@ class Row:
     against: str
     target: float | None = None
     unit: str = "s"
-    """`s` or `B`."""
+    """`s`, `B`, `tokens`, `$`, or nothing for a count."""
 
 
 def median_seconds(work: Callable[[], object], repeat: int = 9) -> float:

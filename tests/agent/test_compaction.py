@@ -10,7 +10,7 @@ from playfilo.history.tokens import message_tokens, text_tokens
 from playfilo.llm.scripted import ScriptedModel
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Failure, Hold, Reply, call
 from tests.support.graphs import jump, lines_of, sql
-from tests.support.running import agent_on
+from tests.support.running import agent_on, configure
 
 
 def summarising(request):
@@ -108,7 +108,8 @@ async def test_a_hook_can_write_the_summary(server, project):
         assert (await agent.compact()).entry["summary"].startswith("My own.") and len(server.requests) == 1
 
 
-async def test_2000_steps_in_a_small_window_and_the_work_per_step_does_not_grow(project):
+async def test_2000_steps_in_a_small_window_and_the_work_per_step_does_not_grow(project, home):
+    configure(home, "[compaction]\nclear_results = false")
     steps, sizes, sql_work, ticks = 2000, [], [], [0]
 
     def step(request):

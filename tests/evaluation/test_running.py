@@ -97,7 +97,7 @@ async def test_reading_an_exploration_outgrows_the_window_that_it_sets(run, serv
     pages = iter(["0", "1", "2"])
 
     def read_on(request):
-        page = next(pages, None) if "bash" in request.tools else None
+        page = next(pages, None) if not request.wants_summary else None
         return bash(f"cat minutes/week-{page}*") if page else "So far, so good."
 
     server.default = read_on

@@ -4,7 +4,7 @@ import re
 
 _BRIEFING = re.compile(r"\A<briefing>\n.*?\n</briefing>(\n\n|\Z)", re.DOTALL)
 _TAG = re.compile(
-    r"(\n\n|\A)\[node ([0-9a-f]{12})(?:, context (\d+)%)?\]((?:\n\[Reminder from Playfilo: .*\])*)$", re.MULTILINE
+    r"(\n\n?|\A)\[node ([0-9a-f]{12})(?:, context (\d+)%)?\]((?:\n\[Reminder from Playfilo: .*\])*)$", re.MULTILINE
 )
 
 

@@ -6,16 +6,15 @@ import sqlite3
 from contextlib import closing
 from random import Random
 
-from playfilo.agent import compaction
+from playfilo.store import postgres, sqlite
+from playfilo.agent.compaction import compacting
 from playfilo.api import opening as agents
 from playfilo.config import load_config
 from playfilo.history.canonical import digest
 from playfilo.history.nodes import hash_node
 from playfilo.session.session import Session
-from playfilo.store import index, sessions
+from playfilo.store import index, migrations, sessions
 from playfilo.store.opening import memory_store, open_store
-from playfilo.store.postgres import PostgresStore
-from playfilo.store.sqlite import SqliteStore
 from playfilo.transfer import importing, ingest
 from playfilo.travel.files import Files
 from playfilo.workspace import restore
@@ -34,7 +33,7 @@ def kills(bench, total):
     """`total` land inside the first six kinds of work. Snapshots and starts get half a share each on top."""
     share = math.ceil(total / 6)
     carry_out, recovery = [(Files, "carry_out")], [(agents, "_open_session"), (Workspace, "recover")]
-    creation = [(SqliteStore, "_migrate"), (PostgresStore, "_create"), (index, "_index_foreign_nodes")]
+    creation = [(sqlite, "migrate"), (postgres, "migrate"), (index, "_index_foreign_nodes")]
     plans = {
         "commits": (Aim([(Session, "apply")], 0.004), _at_work(User.talk, calls=6, snapshots=0.2)),
         "jumps": (
@@ -45,7 +44,7 @@ def kills(bench, total):
             Aim(carry_out, 0.06, _restores_files),
             _at_work(User.restore, User.rewind),
         ),
-        "compactions": (Aim([(compaction, "_compact")], 0.005), _at_work(User.compact, snapshots=0.2)),
+        "compactions": (Aim([(compacting, "_compact")], 0.005), _at_work(User.compact, snapshots=0.2)),
         "imports": (Aim([(importing, "ingest")], 0.03), _importing),
         "migrations": (Aim(creation, 0.015), _migrating),
         "snapshots": (Aim([(Workspace, "snapshot")], 0.03), _at_work(User.paint, calls=3)),

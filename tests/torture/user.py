@@ -10,8 +10,9 @@ from contextlib import asynccontextmanager, suppress
 
 from playfilo.agent.events import CompactionEnd, MessageEnd, Notice
 from playfilo.history.canonical import digest
-from playfilo.store import graph, sessions
+from playfilo.store import graph
 from playfilo.store.base import StoreError
+from playfilo.store.reach import reach_clause
 from playfilo.workspace.snapshot import SnapshotError
 from tests.support import trees
 from tests.support.director import directed
@@ -110,7 +111,7 @@ class User:
     def _target(self):
         """The end of an earlier prompt, in any session of the project."""
         self.agent._runtime.session.require_store()
-        reach, parameters = sessions.reach_clause("p.seq", str(self.scene.project), None)
+        reach, parameters = reach_clause("p.seq", str(self.scene.project), None)
         sql = f"SELECT p.id FROM pf_nodes p WHERE p.kind = 'assistant' AND {reach} ORDER BY p.seq DESC LIMIT 20"
         replies = graph.nodes(self.store, [node_id for (node_id,) in self.store.query(sql, *parameters)])
         return self.chance.choice([node.id for node in replies if not node.message.calls] or [self.agent.head])

@@ -60,8 +60,8 @@ class CompactionSettings:
     reserve_tokens: int = 16_384
     keep_recent_tokens: int = 20_000
     clear_results: bool = True
-    keep_result_tokens: int = 10_000
-    """The newest tool results, which are never cleared."""
+    keep_replies: int = 10
+    """The last replies, whose results are not cleared unless they fill a third of the window."""
     clear_step_tokens: int = 25_000
     """The least that a clearing frees, unless the window is small or full."""
 

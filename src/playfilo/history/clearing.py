@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from playfilo.history.tokens import text_tokens
 from playfilo.history.context import Shown
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node, short
@@ -10,7 +11,7 @@ from playfilo.history.tokens import message_tokens
 from playfilo.text import count
 
 _WORTH_CLEARING = 60
-"""Tokens. The line that replaces a result takes a third of that."""
+"""Tokens. The line that replaces a result takes a quarter of that."""
 
 
 class Clearing(NamedTuple):
@@ -21,19 +22,15 @@ class Clearing(NamedTuple):
     """Tokens."""
 
 
-def clearable(shown: Sequence[Shown], keep_tokens: int) -> list[Clearing]:
-    """Oldest first. The newest `keep_tokens` of results stay, and always those that the model has yet to see."""
-    found, was_seen = [], False
+def clearable(shown: Sequence[Shown], keep_replies: int, keep_tokens: int) -> list[Clearing]:
+    """Oldest first. The results of the last replies stay while `keep_tokens` last, and always those not yet seen."""
+    found, replies_since = [], 0
     for node, message in reversed(shown):
-        was_seen |= isinstance(message, AssistantMessage) and not message.failed
+        replies_since += isinstance(message, AssistantMessage) and not message.failed
         if isinstance(message, ToolResultMessage):
             keep_tokens -= (tokens := message_tokens(message))
-            if was_seen and keep_tokens < 0 and tokens >= _WORTH_CLEARING:
-                line = _line(node, message)
-                found.append(Clearing(node, line, tokens - len(line) // 4))
+            is_old = replies_since >= keep_replies or keep_tokens < 0
+            if replies_since and is_old and tokens >= _WORTH_CLEARING:
+                line = f"[Cleared. `recall` {short(node.id)} shows it.]"
+                found.append(Clearing(node, line, tokens - text_tokens(line)))
     return found[::-1]
-
-
-def _line(node: Node, result: ToolResultMessage) -> str:
-    size = count(result.text.count("\n") + 1, "line")
-    return f"[Cleared to save room: {size}. `recall` {short(node.id)} shows it.]"

@@ -19,7 +19,7 @@ from playfilo.store.opening import memory_store, open_store, store_for
 from playfilo.transfer.export import jsonl
 from playfilo.transfer.ingest import ingest
 from playfilo.transfer.pi_jumps import CARRIER
-from tests.hosts.pi.driving import all_nodes, lines_of, said
+from tests.hosts.pi.driving import all_nodes, lines_of
 from tests.support.running import agent_on, playfilo
 
 TIME = "2026-01-01T00:00:00.000Z"
@@ -159,7 +159,7 @@ async def test_a_jump_that_pi_made_in_a_file_of_ours_is_still_there_for_our_agen
         capture_of(store, header, file).close()
     async with agent_on(server, session=file) as agent:
         await agent.prompt("Again.")
-    assert said(server.requests[-1]) == ["Ours.", f"{OPENING}Back.", "Again."] and jump in lines_of(file)
+    assert server.requests[-1].text == f"Ours.\n\n{OPENING}Back.\n\nAgain." and jump in lines_of(file)
 
 
 def test_keys_are_found_where_pi_keeps_them():

@@ -13,7 +13,7 @@ from playfilo.history.tokens import message_tokens
 _MAX_SUMMARY_TOKENS = 6000
 _MAX_RECORD_TOKENS = 6000
 _MAX_MISCOUNT = 3
-_LEAST_SHARE_FREED = 0.25
+_LEAST_SHARE_FREED = 0.15
 _LEAST_ROOM_GAINED = 0.1
 
 
@@ -65,7 +65,7 @@ def choose_clearing(shown: Sequence[Shown], budget: Budget, tokens: int) -> list
     settings, room = budget.settings, budget.ceiling - budget.overhead
     if not (settings.enabled and settings.clear_results):
         return []
-    found = clearable(shown, min(settings.keep_result_tokens, room // 5))
+    found = clearable(shown, settings.keep_replies, room // 3)
     freed = sum(clearing.freed for clearing in found)
     pays = freed >= max(min(settings.clear_step_tokens, room // 2), tokens * _LEAST_SHARE_FREED)
     spares_a_summary = budget.is_exceeded_by(tokens) and tokens - freed <= budget.ceiling - room * _LEAST_ROOM_GAINED
