@@ -156,6 +156,7 @@ def test_deny_leaves_other_commands(command):
         ("read(.env)", file("edit", "/p/sub/.env"), True, False),
         ("edit", file("edit", "/p/.git/config", beyond="protected"), True, False),
         ("read(~/.aws)", file("read", "/u/.aws/config", beyond="hidden"), True, True),
+        ("read(~/a)", Call("why", Reading(Path("/u/a")), (Path("/u/a"),), "hidden"), True, True),
         ("mcp__db", Call("mcp__db__query", Calling(True)), True, True),
         ("mcp__db__get*", Call("mcp__db__getRow", Calling(True)), True, True),
         ("mcp__db", Call("mcp__db2__query", Calling(True)), False, False),

@@ -45,6 +45,8 @@ class Rule:
         name = call.tool.lower()
         if isinstance(call.effect, Writing) and self.tool in ("write", "edit"):
             return True
+        if isinstance(call.effect, Reading) and self.tool == "read":
+            return True
         return _fits(name, self.tool) or (self.tool.startswith("mcp__") and name.startswith(f"{self.tool}__"))
 
     def fits_command(self, words: Words) -> bool:

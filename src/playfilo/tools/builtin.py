@@ -18,5 +18,10 @@ from playfilo.tools.write import WRITE
 
 def builtin_tools(runtime: Runtime) -> list[Tool]:
     view = partial(runtime.view, for_model=True)
-    memory = [*reading_tools(view), search_tool(view), why_tool(runtime.services.config, view), tobe_tool(view)]
+    memory = [
+        *reading_tools(view, with_images=True),
+        search_tool(view, head_is_context=True),
+        why_tool(runtime.services.config, view),
+        tobe_tool(view),
+    ]
     return [READ, WRITE, EDIT, BASH, JOB, PLAN, *memory]
