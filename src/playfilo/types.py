@@ -29,6 +29,7 @@ from playfilo.history.totals import Totals
 from playfilo.llm.connect import ListedModel
 from playfilo.llm.model import Delta, Model, ModelError, ModelInfo, Request
 from playfilo.llm.providers import Prices
+from playfilo.memory.departures import Departure
 from playfilo.memory.search import Hit, Scope
 from playfilo.memory.why.answers import LineVersion, Why
 from playfilo.redaction.fingerprints import Fingerprints
@@ -56,6 +57,7 @@ __all__ = [
     "Content",
     "Cost",
     "Delta",
+    "Departure",
     "ExportFormat",
     "FileDiff",
     "FileMove",
