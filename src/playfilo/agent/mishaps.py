@@ -22,11 +22,19 @@ _REFUSED_IMAGE = Text("(An image was left out: the model's server refused it.)")
 
 def require_an_answer(runtime: Runtime, reply: AssistantMessage) -> None:
     """After its own calls a model may have nothing to add. To a prompt, nothing is no answer."""
-    if reply.calls or reply.text.strip() or reply.failed or reply.stop_reason == "length":
+    if reply.calls or reply.text.strip() or reply.failed:
         return
+    name, thought = runtime.model.info.name, any(isinstance(part, Thinking) for part in reply.content)
+    if reply.stop_reason == "length" and thought:
+        way_out = "Lower the thinking level, or raise the model's max_output in config.toml."
+        raise ModelError(
+            f"{name} reached its limit on output while it was still thinking. {way_out}", usage=reply.usage
+        )
+    if reply.stop_reason == "length":  # Some servers cut the prompt to the window, which leaves no room at all.
+        raise ModelError(f"{name}: the context window has no room for a reply", "overflow", usage=reply.usage)
     if _awaits_an_answer(runtime.session.path) and not writes_a_call(reply, runtime.tools):
-        cause = "only thinking" if any(isinstance(part, Thinking) for part in reply.content) else "an empty reply"
-        raise ModelError(f"{runtime.model.info.name}: the server sent {cause}", "transient", usage=reply.usage)
+        cause = "only thinking" if thought else "an empty reply"
+        raise ModelError(f"{name}: the server sent {cause}", "transient", usage=reply.usage)
 
 
 def point_out_written_call(runtime: Runtime, reply: AssistantMessage) -> bool:
@@ -72,7 +80,7 @@ def _awaits_an_answer(path: Sequence[Node]) -> bool:
     for node in reversed(path):
         if isinstance(node.message, ToolResultMessage) or is_note(node):
             return False
-        if is_instruction(node):
+        if is_instruction(node) or node.entry.get("customType") == _NO_CALL:
             break
     return True
 

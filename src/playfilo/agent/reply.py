@@ -1,17 +1,21 @@
 """From the path to the model's next reply, which is committed however it ends."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from playfilo.agent.compaction import make_room, recover_from_overflow
 from playfilo.agent.events import MessageEnd, ReplyDelta, ReplyStart
+from playfilo.agent.mishaps import require_an_answer, withdraw_images
 from playfilo.agent.request import make_request
 from playfilo.agent.retry import with_retries
 from playfilo.agent.run import Run
 from playfilo.errors import PlayfiloError
 from playfilo.history.context import context
-from playfilo.history.messages import AssistantMessage, Text
+from playfilo.history.messages import AssistantMessage, Text, ThinkingLevel, Usage
+from playfilo.llm.connect import known_keys, prepare
 from playfilo.llm.model import Delta, ModelError
 
 _MAX_OVERFLOWS = 3
@@ -19,16 +23,12 @@ _LEAST_ROOM = 1024
 
 
 async def next_reply(run: Run) -> AssistantMessage:
-    await make_room(run)
     streamed: list[str] = []
-    try:
+    with _failure_on_record(run, streamed):
+        await _meet_the_model(run)
+    await make_room(run)
+    with _failure_on_record(run, streamed):
         reply = await _ask_until_it_fits(run, streamed)
-    except asyncio.CancelledError:
-        _commit_failure(run, "".join(streamed), "aborted", None)
-        raise
-    except PlayfiloError as error:
-        _commit_failure(run, "", "error", str(error))
-        raise
     run.charge(reply.usage)
     reply = _commit(run, reply)
     if reply.failed:
@@ -40,14 +40,28 @@ async def next_reply(run: Run) -> AssistantMessage:
     return reply
 
 
+async def _meet_the_model(run: Run) -> None:
+    """Before anything is measured against its window, which only its server may know."""
+    runtime, config = run.runtime, run.runtime.services.config
+    if run.steps == 1:  # The user may have logged in since the last prompt.
+        runtime.services.redactor.keys.update(known_keys(config))
+    is_usual = runtime.thinking == config.value("thinking", ThinkingLevel, "medium")
+    for remark in await prepare(runtime.model, None if is_usual else runtime.thinking):
+        runtime.dispatcher.warn(remark)
+
+
 async def _ask_until_it_fits(run: Run, streamed: list[str]) -> AssistantMessage:
     overflows = 0
     while True:
         try:
             return await with_retries(run.runtime, partial(_ask, run, streamed, overflows))
         except ModelError as error:
+            if error.kind == "image" and withdraw_images(run.runtime, error):
+                continue
             if error.kind != "overflow" or not run.runtime.compaction.enabled or overflows == _MAX_OVERFLOWS:
                 raise
+            if error.usage:
+                run.charge(error.usage)
             await recover_from_overflow(run, error, overflows)
             overflows += 1
 
@@ -65,13 +79,14 @@ async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessag
 
     runtime.dispatcher.emit(ReplyStart())
     try:
-        return replace(await model.complete(request, on_delta), made_with=binding)
+        reply = await model.complete(request, on_delta)
+        require_an_answer(runtime, reply)
+        return replace(reply, made_with=binding)
     except ModelError:
         streamed.clear()
         raise
     finally:
-        # A key from a command is known only once it has been used.
-        # A key from a command is known only once it has been used.
+        # A cloud's token is known only once it has been used.
         runtime.services.redactor.keys.update(model.secrets)
 
 
@@ -81,7 +96,6 @@ def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
     node = update.add(reply)
     update.blobs += run.blobs
     # A reply sets the path's model, and the user may have chosen another meanwhile.
-    # A reply sets the path's model, and the user may have chosen another meanwhile.
     update.settle(run.runtime.settings)
     session.apply(update)
     run.runtime.dispatcher.emit(MessageEnd(node))
@@ -90,8 +104,22 @@ def _commit(run: Run, reply: AssistantMessage) -> AssistantMessage:
     return node.message
 
 
-def _commit_failure(run: Run, text: str, stop_reason: str, error: str | None) -> None:
+@contextmanager
+def _failure_on_record(run: Run, streamed: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except asyncio.CancelledError:
+        _commit_failure(run, "".join(streamed), "aborted", None)
+        raise
+    except PlayfiloError as error:
+        _commit_failure(run, "", "error", str(error), error.usage if isinstance(error, ModelError) else None)
+        raise
+
+
+def _commit_failure(run: Run, text: str, stop_reason: str, error: str | None, usage: Usage | None = None) -> None:
     """For the record: a failed reply is never sent to a model."""
     info = run.runtime.model.info
     content = (Text(text),) if text else ()
-    _commit(run, AssistantMessage(content, stop_reason, info.api, info.provider, info.id, error=error))
+    if usage:
+        run.charge(usage)
+    _commit(run, AssistantMessage(content, stop_reason, info.api, info.provider, info.id, usage, error))
