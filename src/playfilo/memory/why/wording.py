@@ -48,7 +48,10 @@ def describe_commit(story: CommitStory) -> list[str]:
             )
             match = " (a match, not a record)" * (work.basis == "match")
             lines.append(f"  [{short(work.node)}] {_when(work)}  {one_line(work.prompt or '(no prompt)', _CODE)}")
-            lines.append(f"      +{work.added} -{work.removed} in {files}{match}")
+            sizes = [
+                f"{count(n, 'line')} {how}" for n, how in ((work.added, "written"), (work.removed, "deleted")) if n
+            ]
+            lines.append(f"      {files}: {', '.join(sizes) or 'renamed'}{match}")
     if not story.work:
         lines.append("No recorded session has work in this commit.")
     elif story.other_lines:
@@ -60,7 +63,8 @@ def describe_file(blame: Blame) -> Iterator[str]:
     """The lines, then what each step was asked."""
     width = len(str(len(blame.lines)))
     for number, (text, credit) in enumerate(blame.lines, 1):
-        yield f"{_name(credit):<13} {_when(credit)[:10]:<10} {number:>{width}}  {text}"
+        day = "" if credit.author == "unknown" else _when(credit)[:10]
+        yield f"{_name(credit):<13} {day:<10} {number:>{width}}  {text}"
     steps = {_name(credit): credit for _, credit in blame.lines if credit.node}
     yield from [""] * bool(steps)
     for name, credit in sorted(steps.items(), key=lambda step: step[1].time or 0):
