@@ -32,7 +32,7 @@ def extension_file(environ: Mapping[str, str]) -> Path:
 
 
 def memory_tools(view: Callable[[], View]) -> list[Tool]:
-    return [*reading_tools(view), search_tool(view), tobe_tool(view)]
+    return [*reading_tools(view), search_tool(view, head_is_context=True), tobe_tool(view)]
 
 
 def edition() -> str:
