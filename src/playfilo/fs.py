@@ -52,12 +52,12 @@ def replacing(
         raise
 
 
-def lock(file: IO[bytes] | int, wait: float = math.inf) -> bool:
+def lock(file: IO[bytes] | int, wait: float = math.inf, *, shared: bool = False) -> bool:
     """Whether the lock was had within `wait` seconds. It lasts until the file is closed or the process dies."""
     deadline = time.monotonic() + wait
     while True:
         with suppress(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             return True
         if time.monotonic() >= deadline:
             return False

@@ -141,7 +141,7 @@ def test_a_lost_store_comes_back_from_our_files_with_the_same_ids(home, project,
 
     asyncio.run(talk())
     ids = sql(home, "SELECT id FROM nodes ORDER BY id")
-    shutil.rmtree(next(home.glob("snapshots/*/")))
+    shutil.rmtree(home / "snapshots")
     assert "is missing" in run("fsck", code=1)
     assert "Gave up" in run("fsck", "--repair")
     (home / "playfilo.db").unlink()

@@ -135,8 +135,9 @@ def test_linked_work_trees_have_their_own_snapshots_and_share_the_excludes(proje
     assert project_of(second.root) == project_of(project / "trees") == str(project)
     assert main.snapshot().left_out == {"trees/second": "work tree"}
     assert held(second.snapshot()) == {"a"}
-    with pytest.raises(SnapshotError, match="another folder"):
-        travel(main, second.snapshot())
+    write(project, {"trees/second/a": "2"})
+    travel(main, second.snapshot())
+    assert (project / "a").read_text() == "2"
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="APFS takes only UTF-8 names")

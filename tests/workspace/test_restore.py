@@ -113,7 +113,7 @@ def test_nothing_is_destroyed_that_the_vault_could_not_give_back(project, ends):
     workspace, new, old = ends
     planned = plan(workspace, new.id, old.id)
     blob = planned.changes[0].old.blob
-    (SnapshotStore.of_snapshot(load_config(), new.id).folder / "objects" / blob[:2] / blob[2:]).unlink()
+    (SnapshotStore(load_config(), "shared").folder / "objects" / blob[:2] / blob[2:]).unlink()
     with pytest.raises(SnapshotError, match="damaged"), restoring(workspace, planned):
         pass
     assert texts(project) == NEW

@@ -4,6 +4,7 @@ import zlib
 import pytest
 
 from playfilo.config import load_config
+from playfilo.workspace.layout import SHARED
 from playfilo.workspace.snapshot import FILE, SnapshotError, Version
 from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.upkeep import collect, discard, purge, verify
@@ -26,9 +27,9 @@ def traces(home):
     return found + [name for name, _, content in objects if holds_secret(content)]
 
 
-def loose_object(snapshot, content):
+def loose_object(content):
     blob = Version.of(FILE, content).blob
-    return SnapshotStore.of_snapshot(load_config(), snapshot.id).folder / "objects" / blob[:2] / blob[2:]
+    return SnapshotStore(load_config(), SHARED).folder / "objects" / blob[:2] / blob[2:]
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"junk", zlib.compress(b"blob 1\0x")])
@@ -41,9 +42,9 @@ def test_verify_names_missing_and_damaged_snapshots_and_discard_heals(project, d
     absent = hurt.id[:-40] + "0" * 40
     assert verify(config, [whole.id, hurt.id, absent, "junk"]) == {absent: "missing", "junk": "missing"}
 
-    loose_object(hurt, b"2").unlink()
+    loose_object(b"2").unlink()
     if damage is not None:
-        loose_object(hurt, b"2").write_bytes(damage)
+        loose_object(b"2").write_bytes(damage)
     assert verify(config, [whole.id, hurt.id]) == {hurt.id: "damaged"}
     discard(config, [hurt.id])
     assert workspace.snapshot() == hurt

@@ -58,7 +58,7 @@ def _since(config: Config, view: View, node_id: str) -> Comparison:
     old = mark_of(view.store, node_id)
     services = SessionServices(config, view.store, Path.cwd(), view.project, persistent=True, warn=warn)
     reader = SnapshotRecorder(services).disk_reader(None)
-    return Comparison.since(config, view.store, old, reader.snapshot().id, reader)
+    return Comparison.since(services, old, reader.snapshot().id, reader)
 
 
 def _stat(found: Sequence[FileDiff]) -> str:

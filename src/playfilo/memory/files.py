@@ -2,8 +2,8 @@
 
 from playfilo.config import Config
 from playfilo.history.nodes import Node, short
-from playfilo.store import snapshots
-from playfilo.store.base import Store
+from playfilo.store import sessions, snapshots
+from playfilo.store.base import Store, sql_text
 from playfilo.store.snapshots import StoredMark
 from playfilo.workspace import diff
 from playfilo.workspace.diff import Change, FileDiff
@@ -18,6 +18,15 @@ def mark_of(store: Store, node_id: str | None) -> StoredMark:
         f"There is no snapshot of the files at node {short(node_id)}: it was imported, comes before the first prompt, "
         "or was made where snapshots could not be taken."
     )
+
+
+def require_project(config: Config, store: Store, project: str, mark: StoredMark, present: str) -> None:
+    """Files may go to any work tree of their project. In another project's, a restore would delete everything."""
+    session = sessions.get(store, mark.session)
+    if not (same_work_tree(mark.snapshot, present) or (session and session.project == sql_text(project))):
+        raise SnapshotError(
+            "That snapshot was taken in another folder, of another project. Run Playfilo there to use its files."
+        )
 
 
 def changed_by(config: Config, store: Store, node: Node) -> list[Change]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from playfilo.config import Config
-from playfilo.memory.files import mark_of
+from playfilo.memory.files import mark_of, require_project
+from playfilo.session.services import SessionServices
 from playfilo.store.base import Store
 from playfilo.store.snapshots import StoredMark
 from playfilo.travel.evidence import copies_by_path
@@ -34,12 +35,14 @@ class Comparison:
     def between(cls, config: Config, store: Store, node_id: str, other_id: str) -> "Comparison":
         old, new = mark_of(store, node_id), mark_of(store, other_id)
         earlier, later = sorted([old, new])
-        copies = [mark for mark in copies_since(store, earlier) if mark.seq < later.seq]
+        copies = [mark for mark in copies_since(store, earlier, later.snapshot) if mark.seq < later.seq]
         return cls(config, old.snapshot, new.snapshot, copies if old is earlier else copies[::-1])
 
     @classmethod
-    def since(cls, config: Config, store: Store, old: StoredMark, present: str, reader: DiskReader) -> "Comparison":
-        return cls(config, old.snapshot, present, copies_since(store, old), reader.copy)
+    def since(cls, services: SessionServices, old: StoredMark, present: str, reader: DiskReader) -> "Comparison":
+        config, store = services.config, services.store
+        require_project(config, store, services.project, old, present)
+        return cls(config, old.snapshot, present, copies_since(store, old, present), reader.copy)
 
     def changes(self) -> list[Change]:
         return [change for ends in self._ends() for change in diff.changes(self.config, *ends)]

@@ -12,7 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from playfilo.errors import PlayfiloError
-from playfilo.memory.files import mark_of
+from playfilo.memory.files import mark_of, require_project
 from playfilo.session.services import SessionServices
 from playfilo.session.session import Session
 from playfilo.store.snapshots import BY_TOOLS, Mark, Moment, StoredMark
@@ -169,13 +169,14 @@ class Files:
     async def _evidence(self, session: Session, present: str, node_id: str | None, ours: Sequence[Moment]) -> Evidence:
         store = self._services.store
         target = mark_of(store, node_id)
+        require_project(self._services.config, store, self._services.project, target, present)
         return await asyncio.to_thread(
             gather,
             self._workspace,
             present,
             target.snapshot,
             target_time=time_of(store, target),
-            timeline=read_timeline(store, session.info.id, target),
+            timeline=read_timeline(store, session.info.id, target, present),
             ours=ours,
             copy_now=self._recorder.disk_reader(session.info.file).copy,
         )
@@ -199,7 +200,7 @@ class Files:
 
     def _since(self, session: Session, old: StoredMark, present: str) -> Comparison:
         reader = self._recorder.disk_reader(session.info.file)
-        return Comparison.since(self._services.config, self._services.store, old, present, reader)
+        return Comparison.since(self._services, old, present, reader)
 
     async def _present(self, session: Session, *labels: Label) -> str:
         if not self._recorder.enabled:

@@ -1,14 +1,14 @@
-"""Reading from the store what the sessions of a work tree did between a restore's target and the present."""
+"""Reading from the store what sessions did between a restore's target and the present."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from playfilo.store import graph, snapshots
 from playfilo.store.base import Store
 from playfilo.store.snapshots import ANY_FILE, BY_TOOLS, StoredMark, Write
-from playfilo.workspace.snapshot_store import same_work_tree
+from playfilo.workspace.snapshot_store import same_work_tree, work_tree_key
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Span:
         return not self.writes or any(write.file == ANY_FILE for write in self.writes)
 
     def overlaps(self, other: "Span") -> bool:
-        return self.first.seq < other._end and other.first.seq < self._end
+        at_once = self.first.seq < other._end and other.first.seq < self._end
+        return at_once and same_work_tree(self.first.snapshot, other.first.snapshot)
 
     @property
     def _end(self) -> float:
@@ -48,20 +49,24 @@ class Span:
 class Timeline:
     session: str
     own: Sequence[Span]
-    """Oldest first, from when the session last saw the target's files, or else from its start in this work tree."""
+    """Oldest first, from when the session last saw the target's files, in any tree, or else from its start here."""
     others: Sequence[Span]
     """Those of other sessions in that time."""
     copies: Sequence[StoredMark]
-    """The private copies that any session has taken since the target."""
+    """The private copies that any session has taken here since the target."""
 
 
-def read_timeline(store: Store, session_id: str, target: StoredMark) -> Timeline:
-    marks = _marks_back_to(store, session_id, target, lambda mark: mark.snapshot == target.snapshot)
+def read_timeline(store: Store, session_id: str, target: StoredMark, present: str) -> Timeline:
+    marks = _until(snapshots.timeline(store, session_id), lambda mark: mark.snapshot == target.snapshot)
+    if marks and marks[-1].snapshot != target.snapshot:
+        marks = list(takewhile(lambda mark: same_work_tree(mark.snapshot, present), marks))
     start = marks[-1].seq if marks else target.seq
+    visited = {work_tree_key(present), *(work_tree_key(mark.snapshot) for mark in marks)}
     others = []
     for session in snapshots.active_since(store, start) - {session_id}:
-        others += _spans(store, _marks_back_to(store, session, target, lambda mark: mark.seq < start))
-    return Timeline(session_id, _spans(store, marks)[:-1], others, copies_since(store, target))
+        nearby = takewhile(lambda mark: work_tree_key(mark.snapshot) in visited, snapshots.timeline(store, session))
+        others += _spans(store, _until(nearby, lambda mark: mark.seq < start))
+    return Timeline(session_id, _spans(store, marks)[:-1], others, copies_since(store, target, present))
 
 
 def time_of(store: Store, mark: StoredMark) -> float:
@@ -72,19 +77,14 @@ def time_of(store: Store, mark: StoredMark) -> float:
     return node.timestamp / 1000
 
 
-def copies_since(store: Store, target: StoredMark) -> list[StoredMark]:
-    marks = snapshots.copies_since(store, target.seq)
-    return [mark for mark in marks if same_work_tree(mark.snapshot, target.snapshot)]
+def copies_since(store: Store, target: StoredMark, present: str) -> list[StoredMark]:
+    """Those of the present's work tree. An ignored file belongs to its own tree, and is never brought to another."""
+    return [mark for mark in snapshots.copies_since(store, target.seq) if same_work_tree(mark.snapshot, present)]
 
 
-def _marks_back_to(
-    store: Store, session_id: str, target: StoredMark, is_far_enough: Callable[[StoredMark], bool]
-) -> list[StoredMark]:
-    """Newest first, and only for as long as the session was in the target's work tree."""
+def _until(newest_first: Iterable[StoredMark], is_far_enough: Callable[[StoredMark], bool]) -> list[StoredMark]:
     marks = []
-    for mark in snapshots.timeline(store, session_id):
-        if not same_work_tree(mark.snapshot, target.snapshot):
-            break
+    for mark in newest_first:
         marks.append(mark)
         if is_far_enough(mark):
             break

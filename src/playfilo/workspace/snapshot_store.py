@@ -3,6 +3,7 @@
 A snapshot is a commit without parents, whose message lists what it left out. `refs/snapshots/<hash>` keeps it.
 Its committer is `playfilo <the user's HEAD>`, or `copy <>` for the private copy of one file.
 HEAD and the index are only a cache: the baseline that `git status` compares the work tree with.
+The objects are shared with every other work tree of the home, so each of these stores can read any snapshot.
 """
 
 import hashlib
@@ -14,16 +15,18 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, Literal
 
 from playfilo.config import Config
 from playfilo.fs import lock, private_folder, private_opener, replacing
+from playfilo.workspace import layout
 from playfilo.workspace.snapshot import Reason, Snapshot, SnapshotError, Version
 
-_ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
+SNAPSHOT_ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
 _BASELINE = "refs/heads/baseline"
+_REFS = "refs/snapshots"
 _COPY = "copy"
 
 # Outranks every .gitattributes, so that git sees the bytes that are on disk.
@@ -53,48 +56,54 @@ Edit = tuple[str, tuple[str, bytes] | None]
 class SnapshotStore:
     def __init__(self, config: Config, key: str) -> None:
         self.key = key
-        self.folder = config.home / "snapshots" / key
-        self.refs = self.folder / "refs" / "snapshots"
+        self.folder = layout.git_dir(config.home, key)
+        self.refs = self.folder / _REFS
         self.journal = self.folder / "restore.json"
         self._home = config.home
         self._path = config.environ.get("PATH", os.defpath)
         self._held = threading.local()
+        self._shared: dict[str, Path] = {}
 
     @classmethod
     def of_work_tree(cls, config: Config, root: Path) -> "SnapshotStore":
-        return cls(config, hashlib.sha256(bytes(root)).hexdigest()[:16])
+        return cls(config, layout.key_of(config.home, root))
 
     @classmethod
     def of_snapshot(cls, config: Config, snapshot_id: str) -> "SnapshotStore":
-        if not (match := _ID.fullmatch(snapshot_id)):
+        if not (match := SNAPSHOT_ID.fullmatch(snapshot_id)):
             raise SnapshotError(f"{snapshot_id!r} is not the id of a snapshot.")
         return cls(config, match[1])
 
     @classmethod
     def all(cls, config: Config) -> list["SnapshotStore"]:
-        return [cls(config, folder.name) for folder in sorted(config.home.glob("snapshots/" + "[0-9a-f]" * 16))]
+        return [cls(config, key) for key in layout.keys(config.home)]
 
     @contextmanager
-    def locked(self, timeout: float) -> Iterator[None]:
-        """Be the only writer. The kernel frees the lock of a killed process."""
+    def locked(self, timeout: float, objects: Literal["share", "alone", "held"] = "share") -> Iterator[None]:
+        """Be this git dir's only writer. The kernel frees the locks of a killed process.
+
+        Whoever deletes `objects` must have them "alone". They are "held" if the caller has them so already.
+        """
         if getattr(self._held, "descriptors", None):
             yield
             return
         private_folder(self.folder)
-        with open(self.folder / "writer", "wb", opener=private_opener) as lock:
-            _wait_for(lock, timeout)
-            # Each git inherits the lock, so one that outlives us still holds it, and git's own locks are stale.
-            self._held.descriptors = (lock.fileno(),)
-            try:
-                for stale in (*self.folder.glob("*.lock"), *self.folder.glob("refs/heads/*.lock")):
-                    stale.unlink()
-                if not (self.folder / "info" / "attributes").exists():
-                    self.git("init", "--quiet", "--bare", "--template=")
-                    self.write("HEAD", f"ref: {_BASELINE}\n".encode())
-                    self.write("info/attributes", _ATTRIBUTES)
-                yield
-            finally:
-                self._held.descriptors = ()
+        wanted = [(self.folder.parent / "objects.lock", objects == "share")] * (objects != "held")
+        with ExitStack() as locks:
+            # Each git inherits the locks, so one that outlives us still holds them, and git's own locks are stale.
+            locks.callback(setattr, self._held, "descriptors", ())
+            wanted.append((self.folder / "writer", False))
+            self._held.descriptors = tuple(_hold(locks, file, timeout, shared=shared) for file, shared in wanted)
+            for stale in (*self.folder.glob("*.lock"), *self.folder.glob("refs/heads/*.lock")):
+                stale.unlink()
+            if not (self.folder / "info" / "attributes").exists():
+                private_folder(self._objects_for(self.key))
+                private_folder(self.folder / "objects")
+                self.git("init", "--quiet", "--bare", "--template=")
+                self.write("HEAD", f"ref: {_BASELINE}\n".encode())
+                self.write("info/attributes", _ATTRIBUTES)
+            self._shared.pop(self.key, None)  # A process of format 1 may have added objects of its own.
+            yield
 
     def git(self, *arguments: str, stdin: bytes = b"", work_tree: Path | None = None) -> bytes:
         return self.run(*arguments, stdin=stdin, work_tree=work_tree).stdout
@@ -124,10 +133,10 @@ class SnapshotStore:
         return [f"{self.key}-{ref.name}" for ref in refs]
 
     def ref(self, snapshot_id: str) -> Path:
-        match = _ID.fullmatch(snapshot_id)
-        if not match or match[1] != self.key:
-            raise SnapshotError("That snapshot was taken in another folder. Run Playfilo there to use its files.")
-        return self.refs / match[2]
+        if not (match := SNAPSHOT_ID.fullmatch(snapshot_id)):
+            raise SnapshotError(f"{snapshot_id!r} is not the id of a snapshot.")
+        self._objects_for(match[1])
+        return (self.refs if match[1] == self.key else layout.git_dir(self._home, match[1]) / _REFS) / match[2]
 
     def load(self, snapshot_id: str) -> Snapshot:
         return self.load_all([snapshot_id])[0]
@@ -140,7 +149,7 @@ class SnapshotStore:
 
     def keep(self, commit: str, snapshot_id: str | None = None) -> str:
         snapshot_id = snapshot_id or f"{self.key}-{commit}"
-        self.write(f"refs/snapshots/{self.ref(snapshot_id).name}", f"{commit}\n".encode())
+        self.write(f"{_REFS}/{self.ref(snapshot_id).name}", f"{commit}\n".encode())
         return snapshot_id
 
     def claims(self, store: str) -> Path:
@@ -212,11 +221,17 @@ class SnapshotStore:
         except FileNotFoundError:
             raise SnapshotError(f"The snapshot {snapshot_id} is not on this machine, or was deleted.") from None
 
+    def _objects_for(self, key: str) -> Path:
+        if key not in self._shared:
+            self._shared[key] = layout.share_objects(self._home, key)
+        return self._shared[key]
+
     def _process(self, arguments: Iterable[str], work_tree: Path | None) -> dict[str, Any]:
         if not (program := shutil.which("git", path=self._path)):
             raise SnapshotError("Snapshots need git, which is not on the PATH. Install it.")
         # Without HOME and the user's GIT_* variables, git reads no settings but these.
         environment = {**_ENVIRONMENT, "PATH": self._path, "GIT_DIR": str(self.folder)}
+        environment["GIT_OBJECT_DIRECTORY"] = str(self._objects_for(self.key))
         if work_tree:
             environment["GIT_WORK_TREE"] = str(work_tree)
         return {
@@ -235,8 +250,13 @@ class SnapshotStore:
         return SnapshotError(f"A snapshot in {self.folder} is damaged. `playfilo fsck` names it.")
 
 
+def work_tree_key(snapshot_id: str) -> str:
+    """The same for all snapshots of one work tree, and for no others."""
+    return snapshot_id.partition("-")[0]
+
+
 def same_work_tree(snapshot_id: str, other_id: str) -> bool:
-    return snapshot_id.partition("-")[0] == other_id.partition("-")[0]
+    return work_tree_key(snapshot_id) == work_tree_key(other_id)
 
 
 def _decode(snapshot_id: str, commit: str, content: bytes) -> Snapshot:
@@ -248,11 +268,13 @@ def _decode(snapshot_id: str, commit: str, content: bytes) -> Snapshot:
         raise SnapshotError(f"The snapshot {snapshot_id} is damaged.") from None
 
 
-def _wait_for(file: IO[bytes], timeout: float) -> None:
-    if not lock(file, timeout):
+def _hold(locks: ExitStack, file: Path, timeout: float, *, shared: bool) -> int:
+    stream = locks.enter_context(open(file, "wb", opener=private_opener))  # noqa: SIM115
+    if not lock(stream, timeout, shared=shared):
         raise SnapshotError(
             f"Another Playfilo has held this project's snapshots for {timeout:g} s (snapshots.timeout_seconds)."
         )
+    return stream.fileno()
 
 
 def _import_stream(

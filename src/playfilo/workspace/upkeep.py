@@ -5,11 +5,14 @@ import re
 import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Literal
 
 from playfilo.config import Config
+from playfilo.workspace import layout
 from playfilo.workspace.diff import tree_changes
 from playfilo.workspace.journal import read_journal
 from playfilo.workspace.settings import SnapshotSettings
@@ -30,11 +33,14 @@ class Collected:
 def verify(config: Config, snapshot_ids: Iterable[str]) -> dict[str, str]:
     """Re-hash everything. Returns what is wrong with each of these snapshots that is not whole."""
     problems = dict.fromkeys(snapshot_ids, "missing")
-    for snapshot_store in _each_locked(config):
-        report = snapshot_store.run("fsck", "--full", "--no-dangling", "--no-progress", check=False)
+    if not (stores := SnapshotStore.all(config)):
+        return problems
+    with _shared(config, "share") as shared:
+        commits = _gather_refs(shared, stores)
+        report = shared.run("fsck", "--full", "--no-dangling", "--no-progress", check=False)
         suspects = _damaged_objects(report.stdout + report.stderr) if report.returncode else None
-        for snapshot_id in problems.keys() & snapshot_store.ids():
-            if suspects is None or _is_whole(snapshot_store, snapshot_id, suspects):
+        for snapshot_id in problems.keys() & commits.keys():
+            if commits[snapshot_id] and (suspects is None or _is_whole(shared, snapshot_id, suspects)):
                 del problems[snapshot_id]
             else:
                 problems[snapshot_id] = "damaged"
@@ -44,10 +50,9 @@ def verify(config: Config, snapshot_ids: Iterable[str]) -> dict[str, str]:
 def discard(config: Config, damaged: Collection[str]) -> None:
     """Delete damaged snapshots, and with them the bad objects that later ones would otherwise share."""
     for snapshot_store in _each_locked(config):
-        if doomed := set(damaged).intersection(snapshot_store.ids()):
-            for snapshot_id in doomed:
-                snapshot_store.ref(snapshot_id).unlink()
-            _sweep(snapshot_store)
+        for snapshot_id in set(damaged).intersection(snapshot_store.ids()):
+            snapshot_store.ref(snapshot_id).unlink()
+    _sweep(config)
 
 
 def collect(
@@ -55,20 +60,20 @@ def collect(
 ) -> Collected:
     """Free the snapshots that this store no longer needs. Young ones stay: a session may be about to record them."""
     before, kept, removed = size(config), 0, 0
+    journals = (read_journal(snapshot_store.journal) for snapshot_store in SnapshotStore.all(config))
+    being_restored = {snapshot_id for journal in journals if journal for snapshot_id in journal.snapshots}
     for snapshot_store in _each_locked(config):
         claims = snapshot_store.claims(store)
         in_use = {name for other in claims.parent.iterdir() if other != claims for name in other.read_text().split()}
-        if journal := read_journal(snapshot_store.journal):
-            in_use.update(journal.snapshots)
         ids, too_young = snapshot_store.ids(), time.time() - grace_seconds
         young = {name for name in ids if name not in at_once and snapshot_store.ref(name).stat().st_mtime > too_young}
         needed = [name for name in ids if name in live or name in young]
         snapshot_store.write(f"claims/{claims.name}", "".join(f"{name}\n" for name in needed).encode())
-        unused = set(ids).difference(needed, in_use)
+        unused = set(ids).difference(needed, in_use, being_restored)
         for snapshot_id in unused:
             snapshot_store.ref(snapshot_id).unlink()
         kept, removed = kept + len(ids) - len(unused), removed + len(unused)
-        _sweep(snapshot_store)
+    _sweep(config)
     return Collected(kept, removed, before, size(config))
 
 
@@ -77,9 +82,15 @@ def purge(config: Config, holds_secret: HoldsSecret, *, dry_run: bool = False) -
 
     Snapshots keep their ids. If this is interrupted, running it again completes it.
     """
+    if not (stores := SnapshotStore.all(config)):
+        return 0
+    with _shared(config, "alone") as shared:  # Waits for the snapshots under way, which may not know the secret yet.
+        _gather_refs(shared, stores)
+    with _shared(config, "share") as shared:
+        blobs = {name for name, kind, content in shared.objects() if kind == "blob" and holds_secret(content)}
     total = 0
     for snapshot_store in _each_locked(config):
-        tainted = list(_tainted(snapshot_store, holds_secret))
+        tainted = list(_tainted(snapshot_store, holds_secret, blobs))
         total += len(tainted)
         if not dry_run:
             for snapshot, paths, left_out in tainted:
@@ -89,7 +100,8 @@ def purge(config: Config, holds_secret: HoldsSecret, *, dry_run: bool = False) -
                 )
                 snapshot_store.keep(commit, snapshot.id)
             (snapshot_store.folder / "info" / "exclude").unlink(missing_ok=True)
-            _sweep(snapshot_store)
+    if not dry_run:
+        _sweep(config)
     return total
 
 
@@ -102,17 +114,36 @@ def size(config: Config) -> int:
     return total
 
 
-def _each_locked(config: Config) -> Iterator[SnapshotStore]:
+def _each_locked(config: Config, objects: Literal["share", "held"] = "share") -> Iterator[SnapshotStore]:
     for snapshot_store in SnapshotStore.all(config):
-        with snapshot_store.locked(config.section("snapshots", SnapshotSettings).timeout_seconds):
+        with snapshot_store.locked(config.section("snapshots", SnapshotSettings).timeout_seconds, objects):
             yield snapshot_store
 
 
+@contextmanager
+def _shared(config: Config, objects: Literal["share", "alone"]) -> Iterator[SnapshotStore]:
+    shared = SnapshotStore(config, layout.SHARED)
+    with shared.locked(config.section("snapshots", SnapshotSettings).timeout_seconds, objects):
+        yield shared
+
+
+def _gather_refs(shared: SnapshotStore, stores: Iterable[SnapshotStore]) -> dict[str, str | None]:
+    """Let git see the snapshots of all work trees at once. Returns each one's commit, or `None` for a damaged ref."""
+    commits: dict[str, str | None] = {}
+    for snapshot_store in stores:
+        for snapshot_id in snapshot_store.ids():
+            with suppress(FileNotFoundError):
+                commit = snapshot_store.ref(snapshot_id).read_text(errors="replace").strip()
+                commits[snapshot_id] = commit if re.fullmatch("[0-9a-f]{40}", commit) else None
+    lines = (f"{commit} refs/all/{snapshot_id}\n" for snapshot_id, commit in commits.items() if commit)
+    shared.write("packed-refs", "".join(lines).encode())
+    return commits
+
+
 def _tainted(
-    snapshot_store: SnapshotStore, holds_secret: HoldsSecret
+    snapshot_store: SnapshotStore, holds_secret: HoldsSecret, blobs: Collection[str]
 ) -> Iterator[tuple[Snapshot, list[str], dict[str, Reason]]]:
-    """Each snapshot that knows the secret: itself, the files to drop, and what it then leaves out."""
-    blobs = {name for name, kind, content in snapshot_store.objects() if kind == "blob" and holds_secret(content)}
+    """Each snapshot that knows the secret, which `blobs` hold: itself, the files to drop, and what it then lacks."""
     previous, paths = None, set()
     for snapshot_id in snapshot_store.ids():
         snapshot = snapshot_store.load(snapshot_id)
@@ -128,23 +159,35 @@ def _tainted(
             yield snapshot, list(paths), left_out
 
 
-def _sweep(snapshot_store: SnapshotStore) -> None:
+def _sweep(config: Config) -> None:
     """Delete every object that no snapshot needs, and what a killed git left behind."""
-    snapshot_store.drop_baseline()
-    for pattern in _LEFTOVERS:
-        for leftover in list(snapshot_store.folder.glob(pattern)):
-            leftover.unlink()
-    for pack in list(snapshot_store.folder.glob("objects/pack/*.pack")):
+    if not SnapshotStore.all(config):
+        return
+    with _shared(config, "alone") as shared:
+        for snapshot_store in _each_locked(config, "held"):
+            snapshot_store.drop_baseline()
+            layout.share_objects(config.home, snapshot_store.key)
+            _remove_leftovers(snapshot_store.folder)
+        _remove_leftovers(shared.folder)
+        commits = _gather_refs(shared, SnapshotStore.all(config))
+        if damaged := next((snapshot_id for snapshot_id, commit in commits.items() if not commit), None):
+            raise SnapshotError(f"The snapshot {damaged} is damaged. Run `playfilo fsck --repair`.")
+        shared.git("repack", "-a", "-d", "-n", "-q", "--no-write-bitmap-index")
+        # All that is needed is now in the pack. `git prune` would stop at a damaged object, and spare one dated ahead.
+        for loose in list(shared.folder.glob("objects/[0-9a-f][0-9a-f]")):
+            shutil.rmtree(loose)
+    for snapshot_store in _each_locked(config):
+        newest_first = map(snapshot_store.load, snapshot_store.ids()[::-1])
+        if not snapshot_store.baseline() and (latest := next((s for s in newest_first if not s.is_copy), None)):
+            snapshot_store.set_baseline(latest.commit)
+
+
+def _remove_leftovers(git_dir: Path) -> None:
+    for leftover in [file for pattern in _LEFTOVERS for file in git_dir.glob(pattern)]:
+        leftover.unlink()
+    for pack in list(git_dir.glob("objects/pack/*.pack")):
         if not pack.with_suffix(".idx").exists():
             pack.unlink()
-    snapshot_store.git("repack", "-a", "-d", "-n", "-q", "--no-write-bitmap-index")
-    # All that is needed is now in the pack. `git prune` would stop at a damaged object, and spare one dated ahead.
-    for loose in list(snapshot_store.folder.glob("objects/[0-9a-f][0-9a-f]")):
-        shutil.rmtree(loose)
-    if latest := next(
-        (each for each in map(snapshot_store.load, snapshot_store.ids()[::-1]) if not each.is_copy), None
-    ):
-        snapshot_store.set_baseline(latest.commit)
 
 
 def _damaged_objects(report: bytes) -> set[str]:
