@@ -46,6 +46,8 @@ async def test_failures_are_classified(server, open_model, protocol, step, kind,
     error = await failure_of(open_model(protocol))
     assert (error.kind, len(server.requests)) == (kind, 1), error
     assert words in str(error)
+    if getattr(step, "kind", None) != "in_stream":  # There, each protocol has a kind of its own for it.
+        assert error.rate_limited == (step in (Failure.overloaded(), Failure.rate_limit()))
     assert "\x1b" not in str(error)
 
 

@@ -59,6 +59,12 @@ async def test_a_proxy_that_fails_is_named(open_model, protocol, monkeypatch, ad
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.parametrize("exceptions", ["[::1],127.0.0.1", "fe80::/10,127.0.0.1", "*.a:b,127.0.0.1"])
+async def test_odd_exceptions_to_the_proxy_do_no_harm(open_model, monkeypatch, exceptions):
+    monkeypatch.setenv("NO_PROXY", exceptions)
+    assert (await ask(open_model(CHAT))).text == "OK."
+
+
 @pytest.mark.parametrize("content", [None, "no certificate"])
 async def test_unreadable_certificates_are_named(server, open_model, protocol, monkeypatch, tmp_path, content):
     file = tmp_path / "company.pem"

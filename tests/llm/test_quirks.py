@@ -259,6 +259,14 @@ async def test_roles_alternate_where_they_must(server, open_model, name, request
     assert [seen.role for seen in server.requests[-2].messages] == ["user", "assistant", "tool", "assistant", "user"]
 
 
+async def test_any_server_that_asks_for_reasoning_on_calls_gets_some(server, open_model):
+    refusal = Failure("invalid", "The `reasoning_content` in the thinking mode must be passed back to the API.")
+    server.refuse = lambda request: None if request.messages[1].thinking else refusal
+    model = open_model(CHAT)
+    assert [(await ask(model, *STEERED)).text for _ in range(2)] == ["OK."] * 2
+    assert len(server.requests) == 3
+
+
 async def test_other_servers_get_no_words_that_the_model_did_not_say(server, open_model):
     await ask(open_model(CHAT), *STEERED)
     assert [seen.text for seen in server.requests[0].messages] == [

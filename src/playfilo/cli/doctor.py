@@ -30,7 +30,7 @@ from playfilo.store.base import StoreError
 from playfilo.store.opening import open_store
 from playfilo.store.upkeep import space
 from playfilo.text import count, one_line
-from playfilo.workspace.workspace import SnapshotSettings
+from playfilo.workspace.settings import SnapshotSettings
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
 

@@ -61,7 +61,7 @@ class _Server(httpx2.Client):
             f"{self._root}/v1/models" if target.provider.api == "anthropic-messages" else f"{target.base_url}/models"
         )
         self._patience = target.provider.stall_timeout or None
-        self._answered = False
+        self._gave_up = False
 
     def models(self) -> dict[str, Served]:
         entries = _by_id(self._ask(self._list))
@@ -70,10 +70,8 @@ class _Server(httpx2.Client):
         return {name: Served(_window_in(entry)) for name, entry in entries.items() if "embed" not in name.lower()}
 
     def llama_cpp(self) -> Served:
-        properties = self._ask(f"{self._root}/props")
-        vision = as_object(properties.get("modalities")).get("vision")
-        window = _count(as_object(properties.get("default_generation_settings")).get("n_ctx"))
-        return Served(window, vision if isinstance(vision, bool) else None)
+        settings = self._ask(f"{self._root}/props").get("default_generation_settings")
+        return Served(_count(as_object(settings).get("n_ctx")))
 
     def ollama(self, model: str) -> Served:
         if not (shown := self._ask(f"{self._root}/api/show", {"model": model})):
@@ -103,17 +101,17 @@ class _Server(httpx2.Client):
 
     def _ask(self, url: str, body: JsonObject | None = None, **options: Any) -> JsonObject:
         """Empty if the server has no such thing."""
+        if self._gave_up:
+            return {}
         try:
             response = self.request("POST" if body else "GET", url, json=body, **options)
-        except httpx2.HTTPError as error:
-            if not self._answered and isinstance(
-                error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
-            ):
-                raise Unreachable from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
+            raise Unreachable from None
+        except Exception as error:  # A proxy can make the library raise anything, and the request will report it.
+            self._gave_up = isinstance(error, httpx2.TimeoutException)
             return {}
-        if response.status_code == 503 and not self._answered:  # llama.cpp, while it loads the model.
+        if response.status_code == 503 and url == self._list:  # llama.cpp, while it loads the model.
             raise Unreachable
-        self._answered = True
         with suppress(ValueError):
             answer = as_object(loads(response.text))
             return answer if response.is_success and "error" not in answer else {}

@@ -61,6 +61,7 @@ class ModelError(PlayfiloError):
         window: int | None = None,
         too_many_bytes: bool = False,
         usage: Usage | None = None,
+        rate_limited: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
@@ -72,6 +73,8 @@ class ModelError(PlayfiloError):
         """An overflow of the request's size, which says nothing about the window."""
         self.usage = usage
         """What the failed attempt used, where the server said."""
+        self.rate_limited = rate_limited
+        """The server is busy, or we ask too often: other requests to it should wait too."""
 
 
 class KeyRefused(ModelError):

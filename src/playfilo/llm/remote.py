@@ -41,6 +41,7 @@ class RemoteModel:
         self._find_key = find_key
         self._secrets = {*header_secrets(target.provider), *([target.key.value] if target.key else [])}
         self._client: Client | None = None
+        self._connecting = asyncio.Lock()
         self._asked = not is_own_server(target.provider_name, target.provider)
         self._cuts_silently = False
         self._remarks: list[str] = []
@@ -93,14 +94,13 @@ class RemoteModel:
             await client.close()
 
     async def _connected(self) -> "Client":
-        if not self.target.provider.api_key_command:
-            await self._take(self._find_key())  # The user may have logged in or out meanwhile.
-        if not self._asked and await _in_thread(self._ask_server):
-            await self.close()
-        if not self._client:
-            client = await _in_thread(self._open)
-            self._client = self._client or client
-        return self._client
+        async with self._connecting:  # Several tasks can share a model.
+            if not self.target.provider.api_key_command:
+                await self._take(self._find_key())  # The user may have logged in or out meanwhile.
+            if not self._asked and await _in_thread(self._ask_server):
+                await self.close()
+            self._client = self._client or await _in_thread(self._open)
+            return self._client
 
     async def _take(self, key: Key | None) -> bool:
         """Whether it is a new one."""

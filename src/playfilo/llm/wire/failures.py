@@ -39,6 +39,8 @@ def explain(
         kind,
         retry_after=getattr(error, "retry_after", None),
         window=refusal.named_window if kind == "overflow" else None,
+        rate_limited=kind == "transient"
+        and isinstance(error, raised.ModelRateLimitError | raised.ModelOverloadedError),
         too_many_bytes=kind == "overflow" and refusal.too_many_bytes,
     )
 

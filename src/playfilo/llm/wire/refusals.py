@@ -49,7 +49,7 @@ _OTHER_CAUSE = _pattern(
 _OUTPUT_LIMIT = _pattern(r"max_?(?:completion_?|output_?|new_?)?tokens|output tokens")
 _COUNTS_THE_PROMPT = _pattern(r"context|prompt|\binput|n_ctx|messages")
 _IMAGE = _pattern(
-    r"image|vision|multi.?modal|mmproj|modalit|media.type|mime|picture|图片|图像",
+    r"image|\bvision|multi.?modal|mmproj|modalit|media.type|mime|picture|图片|图像",
     r"content\W.{0,40}(?:must be a string|valid string|type is invalid)|only .{0,20}text|text.only",
 )
 _NUMBER = r"\(?(\d[\d,]{2,11})\b"
@@ -94,15 +94,13 @@ class Refusal:
 
     @property
     def too_many_bytes(self) -> bool:
-        return not re.search("token", self.words, re.IGNORECASE) and (
-            self.status == 413 or bool(_BYTES.search(self.words))
-        )
+        return "token" not in self.words.lower() and (self.status == 413 or bool(_BYTES.search(self.words)))
 
     @property
     def named_window(self) -> int | None:
-        found = (
-            None if self.too_many_bytes else next(filter(None, (each.search(self.words) for each in _WINDOWS)), None)
-        )
+        if self.too_many_bytes:
+            return None
+        found = next(filter(None, (each.search(self.words) for each in _WINDOWS)), None)
         return int(found[1].replace(",", "")) if found else None
 
     @property
