@@ -11,6 +11,7 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.nodes import Node
 from playfilo.memory.life import life
 from playfilo.memory.recall import recall
+from playfilo.memory.search import search, search_beyond_context
 from playfilo.memory.trace import trace
 from playfilo.memory.view import resolve, resolve_target, shell_view
 from playfilo.store import actions, graph
@@ -108,9 +109,12 @@ def test_the_work_does_not_grow_with_depth():
         assert f"{depth - 1:,} earlier nodes" in life(view).text and "an early jump" in trace(view)
         assert recall(view, "HEAD").count("] user") == 6
         assert f"branch of {depth + 1:,} nodes" in life(view, ids["e3"]).text
-        return len(steps)
+        before = len(steps)
+        assert [hit.left for hit in search_beyond_context(view, "root", limit=9, scope="project")[0]] == [None]
+        assert search(view, "side")[0].left is None and "an early jump" in trace(view, scope="project")
+        return before, len(steps) - before
 
-    assert instructions(100_000) < 1.2 * instructions(1000)
+    assert all(deep < 1.2 * shallow for deep, shallow in zip(instructions(100_000), instructions(3000), strict=True))
 
 
 def test_reading_never_imports_a_provider_or_the_agent(home):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from playfilo.history.blobs import Blob
@@ -143,6 +144,20 @@ def shared_depth(store: Store, one: Place, other: Place) -> int:
 def is_ancestor(store: Store, older: Place, newer: Place) -> bool:
     """A node counts as its own ancestor."""
     return older.depth <= newer.depth and shared_depth(store, older, newer) == older.depth
+
+
+class Ancestry:
+    """`is_ancestor` for many pairs, reading where each line branches only once."""
+
+    def __init__(self, store: Store) -> None:
+        sql = "SELECT parent_line, parent_depth FROM pf_lines WHERE line = ?"
+        self._fork_of = cache(lambda line: store.query(sql, line))
+
+    def leads_to(self, older: Place, newer: Place) -> bool:
+        line, last = newer.line, newer.depth
+        while line > older.line and last >= older.depth and (rows := self._fork_of(line)):
+            line, last = rows[0]
+        return line == older.line and last >= older.depth
 
 
 def subtree(store: Store, top: Place, max_lines: int = 200) -> tuple[int, Place, bool]:

@@ -32,6 +32,9 @@ def test_hits_as_json_and_as_text(imported):
         "role": "user",
         "snippet": "find the wombat",
         "direct": True,
+        "left": None,
+        "call": None,
+        "results": [],
         "time": iso_time(1_700_000_000_000),
     }
     text = playfilo("search", "wombat").stdout

@@ -135,6 +135,7 @@ async def test_the_setting_opens_every_way(server, world, home):
 
 async def test_a_fork_reaches_its_own_path_and_no_more_of_the_project_that_it_left(server, world):
     async with agent_on(server, cwd=world.theirs, from_node=world.middle) as agent:
+        await agent.compact()  # Or its own path would be in its context, and left out of the hits.
         hits, refused = await results(server, agent, [call("search", query="wombat"), call("recall", hash="pi:e0")])
     assert "what about the wombat?" in hits
     assert world.file.stem.partition("_")[2] not in hits
@@ -146,4 +147,4 @@ async def test_an_entry_is_found_as_soon_as_it_is_committed_even_with_no_session
         await agent.prompt("remember the quokka")
         first, *_ = await results(server, agent, [call("search", query="quokka")])
         assert await results(server, agent, [call("search", query="quokka")]) == [first]
-    assert "remember the quokka" in first
+    assert "1 hit that you have in your context" in first
