@@ -20,6 +20,10 @@ def marks(store: Store, session_ids: list[str]) -> list[StoredMark]:
     return sorted(map(StoredMark._make, store.query_among(sql, session_ids)))
 
 
+def times(store: Store, node_ids: list[str]) -> dict[str, int]:
+    return dict(store.query_among("SELECT id, timestamp FROM nodes WHERE id IN ({})", node_ids))
+
+
 def moves(store: Store, session_id: str) -> list[Action]:
     """A session's jumps and rewinds, oldest first."""
     sql = f"""SELECT {COLUMNS} FROM action_log a WHERE a.action_type IN (?, ?) AND a.id IN (

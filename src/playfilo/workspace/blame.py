@@ -54,11 +54,6 @@ def is_binary(content: bytes) -> bool:
     return b"\0" in content[:8000]
 
 
-def work_tree_key(snapshot_id: str) -> str:
-    """The same for all snapshots of one work tree, and for no others."""
-    return snapshot_id.partition("-")[0]
-
-
 def work_tree_here(config: Config, root: Path) -> str:
     """The `work_tree_key` of the snapshots that are taken at `root`."""
     return SnapshotStore.of_work_tree(config, root).key

@@ -15,6 +15,7 @@ from playfilo.store.opening import open_store
 from playfilo.workspace.snapshot_store import SnapshotStore
 from tests.support import transcripts
 from tests.support.authors import author, why, why_commit, writers
+from tests.support.graphs import sql
 from tests.support.needs import DATA
 from tests.support.running import playfilo
 from tests.support.transcripts import claude_reply, claude_user
@@ -124,6 +125,19 @@ def test_snapshots_of_the_first_release_answer(project, home, tmp_path, monkeypa
     (earlier,), (attempt,) = found.earlier, found.attempts
     assert (earlier.text, attempt.text) == (expected["planted"], "lovage")
     assert earlier.node in expected["path"] and attempt.node not in expected["path"] and attempt.note
+
+
+async def test_history_that_arrives_after_its_lines_still_gets_the_credit(project, home, tmp_path):
+    repository(project, {"bill.py": START})
+    git(project, "worktree", "add", "-q", "--detach", other := tmp_path / "other")
+    async with author() as here, author(cwd=other) as colleague:
+        await here.look()
+        step = await colleague.edit("Double it.", "bill.py", "rate = 1", "rate = 2")
+        shutil.copy(other / "bill.py", project)
+        await here.look()
+    # As a pull appends them.
+    sql(home, "UPDATE pf_snapshots SET seq = seq + 100 WHERE session = ?", colleague.agent.session_id)
+    assert why("bill.py", 2).node == step
 
 
 async def test_postgresql_answers_alike(project, postgres_url):

@@ -29,7 +29,9 @@ class Inquiry:
     def __init__(self, config: Config, view: View, root: Path) -> None:
         self._store, self._root = view.store, root
         self._sessions = why.project_sessions(view.store, view.project, view.session_id)
-        self.record = Record(config, why.marks(view.store, self._sessions))
+        marks = why.marks(view.store, self._sessions)
+        self._times = why.times(view.store, list({mark.node for mark in marks if mark.node}))
+        self.record = Record(config, marks, self._times)
         self.steps = StepReader(view)
         self.compare = partial(compare, config)
         self.credit = cache(self._credit)
@@ -80,7 +82,7 @@ class Inquiry:
         return self.credit(line.edit.revision)
 
     def seen_at(self, revision: Revision) -> int | None:
-        return self.steps.node(revision.mark.node).timestamp if revision.mark and revision.mark.node else None
+        return self._times.get(revision.mark.node or "") if revision.mark else None
 
     def _credit(self, revision: Revision) -> Credit:
         if revision.cause == "outside":

@@ -4,11 +4,13 @@ All sessions of a work tree share one row of snapshots. So a change that one of 
 been seen in the step of the session that made it.
 """
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,7 +20,7 @@ from playfilo.workspace import blame
 from playfilo.workspace.blame import Hunk, Pair, Patch
 from playfilo.workspace.diff import tree_changes, tree_changes_of
 from playfilo.workspace.snapshot import FILE, Version
-from playfilo.workspace.snapshot_store import SnapshotStore
+from playfilo.workspace.snapshot_store import SnapshotStore, work_tree_key
 
 Cause = Literal["tools", "restore", "outside", "unfinished", "found", "skipped"]
 """`unfinished`: in a step with no snapshot at its end. `found`: in a work tree's first snapshot. `skipped`: while
@@ -78,15 +80,17 @@ class _Tree:
 class Record:
     """The snapshots of all work trees of a project that are on this machine."""
 
-    def __init__(self, config: Config, marks: Sequence[StoredMark]) -> None:
+    def __init__(self, config: Config, marks: Sequence[StoredMark], times: Mapping[str, int]) -> None:
+        """`times` are those of the marks' nodes."""
         self._config = config
+        self._order = _in_order_of_time(marks, times)
         self._trees: dict[str, _Tree] = {}
         self._revisions: dict[str, list[Revision]] = {}
         self.replies: set[str] = set()
         """Those whose calls have a snapshot at both ends."""
         by_tree = defaultdict(list)
         for mark in marks:
-            by_tree[blame.work_tree_key(mark.snapshot)].append(mark)
+            by_tree[work_tree_key(mark.snapshot)].append(mark)
         for key, own in by_tree.items():
             snapshot_store = SnapshotStore.of_snapshot(config, own[0].snapshot)
             if commits := blame.commits_of(snapshot_store, {mark.snapshot for mark in own}):
@@ -110,7 +114,7 @@ class Record:
             names += {each.renamed_from for each in self._revisions[name] if each.renamed_from}.difference(names)
         found = [revision for name in names for revision in self._revisions[name]]
         # A rename comes before the deletion that is its other half.
-        return sorted(found, key=lambda each: (each.mark.seq if each.mark else 0, each.renamed_from is None))
+        return sorted(found, key=lambda each: (self._order[each.mark.seq] if each.mark else (), not each.renamed_from))
 
     def present(self, root: Path, path: str, content: bytes) -> Revision:
         """What has happened to a file since the last snapshot of its work tree."""
@@ -164,6 +168,22 @@ class Record:
             gone = {change.path: change.old.blob for change in changes if change.old and not change.new}
             for patch, revision in suspects if gone else ():
                 _follow_rename(snapshot_store, patch, revision, gone)
+
+
+def _in_order_of_time(marks: Sequence[StoredMark], times: Mapping[str, int]) -> dict[int, tuple[float, int]]:
+    """A key to sort by, for each `seq`. That is the order already, but for marks that were pulled long after.
+
+    Only a step's last result tells when its mark was made, and no mark is later than its work tree's next step.
+    """
+    clocks = list(accumulate((times.get(mark.node or "", 0) for mark in marks), max))
+    next_step: dict[str, float] = defaultdict(lambda: math.inf)
+    order = {}
+    for mark, clock in zip(reversed(marks), reversed(clocks), strict=True):
+        tree = work_tree_key(mark.snapshot)
+        if mark.moment == "after tools":
+            next_step[tree] = min(next_step[tree], times.get(mark.node or "", math.inf))
+        order[mark.seq] = min(clock, next_step[tree]), mark.seq
+    return order
 
 
 def _spans(marks: Iterable[StoredMark]) -> Iterator[tuple[int, tuple[int, Step]]]:
