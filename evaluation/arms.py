@@ -1,6 +1,6 @@
 """What is compared: each arm is the tools that the model is offered. The others are measured against the first."""
 
-_CODING = ("read", "write", "edit", "bash", "plan")
+_CODING = ("read", "write", "edit", "bash", "job", "plan")
 _MEMORY = ("life", "recall", "search", "trace", "tobe")
 
 ARMS = {

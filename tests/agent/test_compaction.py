@@ -142,7 +142,7 @@ async def test_a_large_prompt_that_fits_by_itself_is_kept_whole(server, project)
     async with agent_on(server, context_window=32_000) as agent:
         await agent.prompt("old " * 12_000)
         await agent.prompt(large := "new " * 14_000)
-    assert "<summary>" in server.requests[-1].text and server.requests[-1].messages[-1].text == large
+    assert server.requests[-1].text.endswith(f"</summary>\n\n{large}")
 
 
 async def test_a_prompt_that_does_not_fit_is_read_in_pieces_and_both_sides_are_told(server, project):

@@ -54,7 +54,7 @@ def test_the_main_job(server, project):
     assert (project / "app.py").read_text() == "print(1 + 1)\n"
 
     assert playfilo("-c", "and now?", "--base-url", server.options()["base_url"]).stdout == "Still done.\n"
-    assert "it is fixed" in server.requests[-1].text and "app.py" in server.requests[-1].messages[1].text
+    assert "app.py" in server.requests[-1].messages[0].text.partition("NOTE]: it is fixed")[2]
     (session,) = json.loads(playfilo("sessions", "--json").stdout)
     assert session["cwd"] == str(project) and f"[{session['head'][:12]}]" in playfilo("life").stdout
     assert [action["type"] for action in json.loads(playfilo("trace", "--json").stdout)] == ["BOOT", "INCARNATE"]
@@ -87,12 +87,9 @@ async def test_killed_after_a_jump_the_resume_ends_with_the_note(server, project
     with start(server, "-c", "two") as process:
         hold.wait()
         process.kill()
-    assert [text[:30] for _, text in await continued(server)] == [
-        "one",
-        "OK.",
-        "[SYSTEM / INCARNATION NOTE]: m",
-        "go on",
-    ]
+    *before, last = [text for _, text in await continued(server)]
+    assert before == ["one", "OK."]
+    assert last.startswith("[SYSTEM / INCARNATION NOTE]: m") and last.endswith("</user_message>\n\ngo on")
 
 
 async def test_when_retries_run_out_it_exits_with_1_and_the_cause(server, project, home):
@@ -100,7 +97,7 @@ async def test_when_retries_run_out_it_exits_with_1_and_the_cause(server, projec
     server.script(Failure.overloaded(), Failure.overloaded())
     done = playfilo("-p", "first", *server.args(), code=1)
     assert not done.stdout and re.search(r"Retry 1 of 1.*\nplayfilo: .*gave up after 1 retry", done.stderr)
-    assert await continued(server) == [("user", "first"), ("user", "go on")]
+    assert await continued(server) == [("user", "first\n\ngo on")]
 
 
 async def test_a_rewind_is_remembered_and_from_starts_a_new_session(server, project):
