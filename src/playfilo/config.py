@@ -10,7 +10,7 @@ from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from playfilo.errors import PlayfiloError
+from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import user_path
 
 T = TypeVar("T")
@@ -54,6 +54,14 @@ class Config:
     def value(self, name: str, kind: Any, default: Any = None) -> Any:
         return self._checked(name, kind, self.table[name]) if name in self.table else default
 
+    def with_settings(self, settings: Mapping[str, Any]) -> "Config":
+        """With a program's own settings laid over the file's."""
+        try:
+            _refuse_unknown(settings, _KEYS, "")
+        except _Invalid as error:
+            raise UsageError(f"settings: {error}") from None
+        return Config(self.home, self.environ, _merged(self.table, settings))
+
     def _checked(self, name: str, kind: Any, value: Any) -> Any:
         try:
             return convert(value, kind, name)
@@ -75,6 +83,12 @@ def load_config(home: str | os.PathLike[str] | None = None, environ: Mapping[str
     except (OSError, ValueError, RecursionError) as error:
         raise PlayfiloError(f"{file}: {error}. Mend the file, or move it away to use the defaults.") from None
     return Config(folder, environ, table)
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if not (isinstance(under, Mapping) and isinstance(over, Mapping)):
+        return over
+    return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
 
 
 def _refuse_unknown(table: Mapping[str, Any], known: Collection[str], prefix: str) -> None:
