@@ -25,8 +25,8 @@ def rows(scratch: Path) -> Iterator[Row]:
     bare = median_seconds(lambda: insert_bare(folder, new_database(scratch), searchable=False), repeat=3)
     indexed = median_seconds(lambda: insert_bare(folder, new_database(scratch), searchable=True), repeat=3)
     work = f"Import {FILES * ENTRIES_PER_FILE:,} messages from {FILES} files"
-    yield Row(work, ours, bare, "parse, and insert into one table", target=4)
-    yield Row(work, ours, indexed, "the same with a full-text index")
+    yield Row(work, ours, bare, "parse, and insert into one table")
+    yield Row(work, ours, indexed, "the same with a full-text index", target=2.5)
 
     import_all(folder, database := new_database(scratch))
     yield Row("Import them again, unchanged", median_seconds(lambda: import_all(folder, database)), ours, "first time")

@@ -1,4 +1,7 @@
 import json
+import os
+import shutil
+import sys
 import tracemalloc
 
 import pytest
@@ -6,6 +9,8 @@ import pytest
 from playfilo.history.context import context, live_path
 from playfilo.store import graph, sessions
 from playfilo.store.base import StoreSettings
+from playfilo.store.fulltext import ahead
+from playfilo.store.fulltext import index as fulltext
 from playfilo.store.opening import memory_store
 from playfilo.store.sqlite import SqliteStore
 from playfilo.transfer import importing, ingest
@@ -113,3 +118,18 @@ def test_memory_does_not_grow_with_the_number_of_files(tmp_path, monkeypatch):
         return used
 
     assert peak(200) < 2 * peak(20)
+
+
+@pytest.mark.parametrize("helper", ["works", "dies", "cannot start"])
+def test_the_index_is_the_same_whatever_becomes_of_the_helper_process(store, tmp_path, monkeypatch, helper):
+    monkeypatch.setattr(ahead, "WORTHWHILE", 5)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    if helper != "works":
+        monkeypatch.setattr(sys, "executable", shutil.which("false") if helper == "dies" else str(tmp_path / "none"))
+    done_here = []
+    monkeypatch.setattr(ahead, "document_of", lambda node: done_here.append(node) or fulltext.document_of(node))
+    for name in "ab":
+        write(tmp_path / f"{name}.jsonl", pi_session(name, turns=[f"fern{name} número {n} \ud800" for n in range(50)]))
+    run(store, tmp_path)
+    assert fulltext.is_sound(store)
+    assert len(done_here) == (4 if helper == "works" else 200)

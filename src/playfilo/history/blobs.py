@@ -34,7 +34,7 @@ def make_blob(kind: str, content: Any) -> Blob:
     # Rows are shared by hash, so an inexact value is stored as JavaScript sees it, the same for all who share it.
     hashed = canonical(content)
     text = hashed if isinstance(content, str) or not is_exact(content) else dumps(content)
-    return Blob(sha256(f'{{"content":{hashed},"type":{dumps(kind)}}}'.encode()).hexdigest(), kind, text)
+    return Blob(sha256(f'{{"content":{hashed},"type":{canonical(kind)}}}'.encode()).hexdigest(), kind, text)
 
 
 def role_of(entry: JsonObject) -> str:

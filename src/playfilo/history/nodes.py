@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 
 from playfilo.history.blobs import ENVELOPE, INTERNAL, Blob, join, join_bare, role_of, split
-from playfilo.history.canonical import digest
+from playfilo.history.canonical import canonical
 from playfilo.history.entries import as_object, as_text, epoch_ms, iso_time, pi_message, read_message
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Message
@@ -60,9 +61,12 @@ def hash_node(
     external_id: str | None,
     system_prompt_hash: str | None,
 ) -> str:
-    fields = {"parent_id": parent_id, "role": role, "parts_list": parts, "timestamp": timestamp}
-    optional = {"external_id": external_id, "system_prompt_hash": system_prompt_hash}
-    return digest(fields | {key: value for key, value in optional.items() if value})
+    """The `digest` of an object with these fields. It is written out, in the order of its keys, for speed."""
+    external = f'"external_id":{canonical(external_id)},' if external_id else ""
+    prompt = f'"system_prompt_hash":{canonical(system_prompt_hash)},' if system_prompt_hash else ""
+    parent, listed = canonical(parent_id), ",".join(map(canonical, parts))
+    fields = f'{external}"parent_id":{parent},"parts_list":[{listed}],"role":{canonical(role)},{prompt}'
+    return sha256(f'{{{fields}"timestamp":{canonical(timestamp)}}}'.encode()).hexdigest()
 
 
 def make_node(entry: JsonObject, parent: Node | None, *, imported: bool = False) -> Node:

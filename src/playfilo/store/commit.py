@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from playfilo.history.blobs import Blob
+from playfilo.history.canonical import canonical
 from playfilo.history.entries import as_text
 from playfilo.history.jsontext import dumps
 from playfilo.history.nodes import Node
@@ -15,6 +16,7 @@ from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
 from playfilo.store.base import Store, sql_text
 from playfilo.store.forgotten import SessionForgotten
+from playfilo.store.fulltext.index import Documents, document_of
 from playfilo.store.graph import MissingNode, Place
 from playfilo.store.index import catch_up, index_nodes
 from playfilo.store.sessions import Record, SessionInfo
@@ -51,7 +53,7 @@ def advanced(session: SessionInfo, records: Sequence[Record], now: int) -> Sessi
     return replace(session, head=head, updated=now, name=name, title=title)
 
 
-def commit(store: Store, change: Change, *, live: bool = True) -> None:
+def commit(store: Store, change: Change, *, live: bool = True, documents: Documents = document_of) -> None:
     """Committing a change again does nothing. With `live`, the head ref follows.
 
     Forgotten texts are masked on the way in, and a forgotten session is refused.
@@ -64,7 +66,7 @@ def commit(store: Store, change: Change, *, live: bool = True) -> None:
         if secrets := forgotten.fingerprints(store):
             change = _masked(store, change, secrets)
         session = change.session
-        placed = _add_nodes(store, [record.node for record in change.records], change.blobs, bool(secrets))
+        placed = _add_nodes(store, [record.node for record in change.records], change.blobs, bool(secrets), documents)
         if stored:
             _keep_rival_head(store, change, stored[0][0])
         _add_records(store, sessions.save(store, session), change.records, placed)
@@ -83,7 +85,9 @@ def add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob] =
     return _add_nodes(store, nodes, extra_blobs, bool(secrets))
 
 
-def _add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob], masking: bool) -> dict[str, Place]:
+def _add_nodes(
+    store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob], masking: bool, documents: Documents = document_of
+) -> dict[str, Place]:
     unique = {node.id: node for node in nodes}
     parents = {node.parent_id for node in nodes if node.parent_id and node.parent_id not in unique}
     placed = graph.places(store, [*unique, *parents])
@@ -100,7 +104,7 @@ def _add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob],
     if masking:
         forgotten.vouch_for(store, blobs)
         new = graph.nodes(store, [node.id for node in new])  # A blob that was here already may be masked otherwise.
-    index_nodes(store, new, placed)
+    index_nodes(store, new, placed, documents)
     return placed
 
 
@@ -113,7 +117,7 @@ def index_label(store: Store, session_seq: int, record: Record) -> None:
 
 
 def _node_row(node: Node) -> tuple[object, ...]:
-    parts, config = dumps([blob.id for blob in node.blobs]), config_json(node.settings)
+    parts, config = f"[{','.join([canonical(blob.id) for blob in node.blobs])}]", config_json(node.settings)
     return node.id, node.parent_id, node.role, parts, node.timestamp, config, node.system_prompt_hash, node.entry_id
 
 

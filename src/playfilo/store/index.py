@@ -11,7 +11,9 @@ from playfilo.store.graph import NODE_COLUMNS, Place
 _BATCH = 1000
 
 
-def index_nodes(store: Store, nodes: Sequence[Node], known: dict[str, Place]) -> None:
+def index_nodes(
+    store: Store, nodes: Sequence[Node], known: dict[str, Place], documents: fulltext.Documents = fulltext.document_of
+) -> None:
     """Place each node, parents first, and index its words. `known` has their parents' places, and gains theirs."""
     seq, placed, lines = store.next_seq("pf_nodes"), [], []
     first_seq, taken = seq, set()
@@ -30,7 +32,7 @@ def index_nodes(store: Store, nodes: Sequence[Node], known: dict[str, Place]) ->
     store.write_many("INSERT INTO pf_nodes VALUES (?, ?, ?, ?, ?)", placed)
     if lines:
         store.write_many("INSERT INTO pf_lines VALUES (?, ?, ?)", lines)
-    fulltext.add(store, nodes, known)
+    fulltext.add(store, nodes, known, documents)
 
 
 def index_actions(store: Store) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from fnmatch import translate
 from hashlib import sha256
@@ -16,6 +16,7 @@ from playfilo.formats.source import MENDED, REVISION, NoConversation, NotASessio
 from playfilo.store import imports
 from playfilo.store.base import Store
 from playfilo.store.forgotten import SessionForgotten
+from playfilo.store.fulltext.ahead import TermsAhead
 from playfilo.transfer.ingest import ingest
 from playfilo.transfer.rereading import reread
 
@@ -63,6 +64,11 @@ def find_files(path: Path, named: bool = True) -> Iterator[Found]:
 
 def import_files(store: Store, files: Iterable[Found], report: Report) -> Iterator[Outcome]:
     """Only a failing store ends this early. Whatever was committed stays, and the next run goes on from there."""
+    with closing(TermsAhead()) as ahead:
+        yield from _import_files(store, files, report, ahead)
+
+
+def _import_files(store: Store, files: Iterable[Found], report: Report, ahead: TermsAhead) -> Iterator[Outcome]:
     # Saved in batches, since each transaction waits for the disk. Losing some only means reading those files again.
     stamps: list[imports.Imported] = []
     for file in files:
@@ -71,7 +77,7 @@ def import_files(store: Store, files: Iterable[Found], report: Report) -> Iterat
             yield Outcome(file, "unchanged", session)
             continue
         outdated = not (imports.last_stamp(store, key) or _REVISION).startswith(_REVISION)
-        outcome = _import_file(store, file, report, outdated)
+        outcome = _import_file(store, file, report, outdated, ahead)
         if outcome.session:
             stamps.append(imports.Imported(key, file.stamp, outcome.session))
         if len(stamps) == _STAMPS_PER_WRITE:
@@ -92,7 +98,7 @@ def _found(path: Path, named: bool = False) -> Found:
     return Found(path, named=named)
 
 
-def _import_file(store: Store, file: Found, report: Report, outdated: bool) -> Outcome:
+def _import_file(store: Store, file: Found, report: Report, outdated: bool, ahead: TermsAhead) -> Outcome:
     bad_lines = 0
 
     def bad_line(problem: str) -> None:
@@ -105,7 +111,11 @@ def _import_file(store: Store, file: Found, report: Report, outdated: bool) -> O
     try:
         for source in read_sources(file.path, bad_line):
             try:
-                done = (reread if outdated and source.origin in MENDED else ingest)(store, source)
+                done = (
+                    reread(store, source)
+                    if outdated and source.origin in MENDED
+                    else ingest(store, source, ahead=ahead)
+                )
             except SessionForgotten as error:
                 forgotten = f"{file.path}: {error}"
                 continue

@@ -14,6 +14,8 @@ from playfilo.store import graph, sessions
 from playfilo.store.actions import INCARNATE, Action
 from playfilo.store.base import Store, sql_text
 from playfilo.store.commit import Change, advanced, commit
+from playfilo.store.fulltext.ahead import TermsAhead
+from playfilo.store.fulltext.index import document_of
 from playfilo.store.index import catch_up
 from playfilo.store.sessions import OURS, Record, SessionInfo
 from playfilo.transfer.path_copies import COPY_OF, missing_records
@@ -33,7 +35,7 @@ class Ingested:
     added: int
 
 
-def ingest(store: Store, source: Source, *, own: bool = False) -> Ingested:
+def ingest(store: Store, source: Source, *, own: bool = False, ahead: TermsAhead | None = None) -> Ingested:
     """Adds the entries that the store lacks, and can be interrupted and run again.
 
     With `own`, the source is this store's own session file, and its nodes get the ids that they first had.
@@ -43,6 +45,7 @@ def ingest(store: Store, source: Source, *, own: bool = False) -> Ingested:
     if known and known.origin == OURS and not own and _is_same_file(source.path, known.file):
         return Ingested(known, 0)  # It may be live. It catches up when it is opened, under its lock.
     reader = open_reader(store, source, own=own)
+    reader.ahead = ahead
     for entry in source.entries:
         reader.add(map_strings(entry, store.redactor.mask_keys) if store.redactor.keys else entry)
     reader.flush()
@@ -70,6 +73,7 @@ class SessionReader:
         self.added = 0
         self.dormant = session.origin == ORIGINAL
         """Nothing is taken from a file of the first Playfilo's, up to the carrier with which Pi took it over."""
+        self.ahead: TermsAhead | None = None
         self._store = store
         self._imported = imported
         self._live = live
@@ -103,13 +107,23 @@ class SessionReader:
         session = replace(advanced(self.session, records, updated), head=head, file_size=0)
         if newer:
             session = replace(session, head=self.session.head, name=self.session.name or session.name)
+        if self.ahead:
+            self.ahead.exchange()
+        documents = self.ahead.document_of if self.ahead else document_of
         with store.transaction():
             # Capture and an import may read one file at once. They are no rivals, and the slower one moves nothing.
             stored = self.session if session.origin == OURS else sessions.get(store, session.id) or self.session
             if not (records and all(sessions.node_id_of(store, session.id, record.entry_id) for record in records)):
-                commit(store, Change(session, stored.head, records, tuple(self._jumps)), live=self._live)
+                commit(
+                    store,
+                    Change(session, stored.head, records, tuple(self._jumps)),
+                    live=self._live,
+                    documents=documents,
+                )
                 if newer:  # Our files end with their head.
                     sessions.make_last(store, session.id, newer)
+        if self.ahead:
+            self.ahead.forget()
         self.session, self._batch, self._jumps, self._batch_characters = session, {}, [], 0
 
     def _newer_head(self, last_read: str | None) -> str | None:
@@ -146,7 +160,9 @@ class SessionReader:
 
     def _keep(self, record: Record) -> None:
         self._batch[record.node.id], self._stored[record.entry_id] = record, record.node.id
-        self._batch_characters += sum(len(blob.content) for blob in record.node.blobs)
+        self._batch_characters += sum([len(blob.content) for blob in record.node.blobs])
+        if self.ahead:
+            self.ahead.expect(record.node)
 
     def _unpack(self, carrier: JsonObject, lines: list[JsonObject]) -> None:
         """A jump that was made inside Pi: its path, its note, the log's row, and the place for what follows."""
@@ -184,7 +200,7 @@ class SessionReader:
 
     def _as_first_written(self, line: JsonObject) -> JsonObject:
         """In the graph, an entry names others by their own ids, not by those that they have in this file."""
-        references = [key for key in REFERENCES if as_text(line.get(key)) in self._stored]
+        references = [key for key in REFERENCES if key in line and as_text(line[key]) in self._stored]
         entry = line | {key: self._node(line[key]).entry_id for key in references}
         entry.pop(COPY_OF, None)
         return entry

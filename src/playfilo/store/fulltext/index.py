@@ -1,13 +1,13 @@
 """Writing the index. All of this belongs inside a transaction."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from playfilo.history.nodes import Node
 from playfilo.store import graph
 from playfilo.store.base import Store
 from playfilo.store.fulltext.documents import searchable_text
-from playfilo.store.fulltext.words import terms
+from playfilo.store.fulltext.words import Document, document
 from playfilo.store.graph import NODE_COLUMNS, Place
 
 SIZES = 16
@@ -16,12 +16,18 @@ SIZES = 16
 SIZE_STEP = 1.6
 """A text of size n has about `SIZE_STEP ** n` different terms."""
 
-_MAX_BYTES = 1_000_000  # Of one node's different terms. PostgreSQL takes no more.
 _BATCH = 200
 
 
-def add(store: Store, nodes: Sequence[Node], places: Mapping[str, Place]) -> None:
-    _insert(store, _rows((places[node.id].seq, node) for node in nodes))
+Documents = Callable[[Node], Document]
+
+
+def document_of(node: Node) -> Document:
+    return document(searchable_text(node))
+
+
+def add(store: Store, nodes: Sequence[Node], places: Mapping[str, Place], documents: Documents = document_of) -> None:
+    _insert(store, _rows(((places[node.id].seq, node) for node in nodes), documents))
 
 
 def remove(store: Store, nodes: Sequence[Node]) -> None:
@@ -56,12 +62,12 @@ def is_sound(store: Store) -> bool:
     return expected == (_sqlite_checksum(store) if store.dialect == "sqlite" else _postgres_checksum(store))
 
 
-def _rows(nodes: Iterable[tuple[int, Node]]) -> list[tuple[int, str]]:
+def _rows(nodes: Iterable[tuple[int, Node]], documents: Documents = document_of) -> list[tuple[int, str]]:
     rows = []
     for seq, node in nodes:
-        if found := terms(searchable_text(node)):
-            text = " ".join(found).encode()[:_MAX_BYTES].decode(errors="ignore")
-            rows.append((seq * SIZES + min(round(math.log(len(found), SIZE_STEP)), SIZES - 1), text))
+        size, text = documents(node)
+        if size:
+            rows.append((seq * SIZES + min(round(math.log(size, SIZE_STEP)), SIZES - 1), text))
     return rows
 
 

@@ -1,6 +1,11 @@
-"""Text as words, and words as the terms that the index holds. A change here needs a new store format."""
+"""Text as words, and words as the terms that the index holds. A change here needs a new store format.
 
+`ahead.py` runs this file as a script, so it imports nothing of the package.
+"""
+
+import pickle
 import re
+import sys
 import unicodedata
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -15,6 +20,7 @@ UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud
 MAX_TERM = 64
 """Characters."""
 
+_MAX_BYTES = 1_000_000  # Of one text's different terms. PostgreSQL takes no more.
 _LONGEST_CACHED = 100
 _WORD = re.compile(r"\w+")
 _BLANK_MARKS = bytes(code if _WORD.match(chr(code)) else ord(" ") for code in range(256))
@@ -31,6 +37,19 @@ class Word(NamedTuple):
 
     whole: str | None
     parts: tuple[str, ...]
+
+
+class Document(NamedTuple):
+    """What the index holds of a text."""
+
+    size: int
+    """How many different terms it has."""
+    terms: str
+
+
+def document(text: str) -> Document:
+    found = terms(text)
+    return Document(len(found), " ".join(found).encode()[:_MAX_BYTES].decode(errors="ignore"))
 
 
 def plain(text: str) -> str:
@@ -95,3 +114,8 @@ def _terms(token: str) -> tuple[str, ...]:
 
 
 _cached_terms = lru_cache(2**15)(_terms)
+
+if __name__ == "__main__":
+    while True:  # Until its input ends.
+        pickle.dump([tuple(document(text)) for text in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)
+        sys.stdout.buffer.flush()
