@@ -35,6 +35,31 @@ def rows(scratch: Path) -> Iterator[Row]:
     few, many = (peak_bytes("import", folder, "--store", new_database(scratch)) for folder in folders)
     yield Row("Peak memory, importing 1,000 files", many, few, "100 files", target=2, unit="B")
 
+    few, many = (peak_of_resuming(scratch / f"codex-{turns}", turns) for turns in (2500, 25_000))
+    work = "Peak memory, first resume of an imported Codex session: 50,000 messages, 500 compactions"
+    yield Row(work, many, few, "a tenth of them", target=2, unit="B")
+
+
+def peak_of_resuming(folder: Path, turns: int) -> int:
+    """Each compaction repeats the user's last 50 messages, as Codex's do."""
+    folder.mkdir()
+    texts, asked = messages(), []
+    with (folder / "rollout.jsonl").open("w") as file:
+
+        def log(kind: str, **payload: object) -> None:
+            print(json.dumps({"timestamp": iso_time(file.tell()), "type": kind, "payload": payload}), file=file)
+
+        log("session_meta", id="long", cwd=str(folder))
+        for turn in range(1, turns + 1):
+            asked.append({"type": "message", "role": "user", "content": [{"type": "input_text", "text": next(texts)}]})
+            log("response_item", **asked[-1])
+            log("response_item", type="message", role="assistant", content=[{"type": "text", "text": next(texts)}])
+            if turn % 50 == 0:
+                log("compacted", message=next(texts), replacement_history=asked[-50:])
+    home = str(folder / "home")
+    peak_bytes("import", folder / "rollout.jsonl", PLAYFILO_HOME=home)
+    return peak_bytes("--mode", "rpc", "--session", "long", PLAYFILO_HOME=home)
+
 
 def write_sessions(folder: Path, files: int, entries: int) -> Path:
     folder.mkdir()

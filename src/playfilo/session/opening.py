@@ -13,6 +13,7 @@ from playfilo.formats.source import NotASession
 from playfilo.fs import lock
 from playfilo.history.entries import as_text
 from playfilo.memory.view import latest_session
+from playfilo.session import long_paths
 from playfilo.session.file import SessionFile, catch_up, file_size, open_file
 from playfilo.session.services import SessionServices, now
 from playfilo.session.session import Session
@@ -51,12 +52,38 @@ def fork(
     session = begin(services, parent=parent)
     session.info = replace(session.info, start=node_id, continues=parent.id if parent and continues else None)
     try:
+        if node_id and (paged := _fork_long_path(services, session, node_id)):
+            return paged
         update = session.begin_update()
         update.go_to(node_id)
     except BaseException:
         session.close()
         raise
     session.apply(update)
+    return session
+
+
+def _fork_long_path(services: SessionServices, blank: Session, node_id: str) -> Session | None:
+    """`None` if the path is short, or the store or the file fails. A session can wait for those with all in memory."""
+    if not (blank.info.file and long_paths.is_long(services.store, node_id)):
+        return None
+    file = Path(blank.info.file)
+    try:
+        info = long_paths.copy_in_pages(services.store, blank.info, file, node_id)
+    except (StoreError, OSError):
+        return None
+    blank.close()
+    with lock_session(services.config.home, services.store, info.id) or ExitStack() as locks:
+        session = Session(services, info, SessionFile(services, file, info.file_size, begun=True), locks.pop_all())
+    return _loaded(session)
+
+
+def _loaded(session: Session) -> Session:
+    try:
+        session.load(session.services)
+    except BaseException:
+        session.close()
+        raise
     return session
 
 
@@ -81,12 +108,7 @@ def resume(services: SessionServices, info: SessionInfo) -> Session:
             info = replace(info, project=services.project)
         info, opened = open_file(services, services.used_here(info))
         session = Session(services, info, opened, locks.pop_all())
-    try:
-        session.load(services)
-    except BaseException:
-        session.close()
-        raise
-    return session
+    return _loaded(session)
 
 
 def locate(services: SessionServices, name: str) -> SessionInfo:
