@@ -38,3 +38,9 @@ def test_an_image_is_taken_from_its_asset(tmp_path):
         tmp_path, COPILOT[0], asset, copilot("user.message", content="see", attachments=[{"assetId": "a"}])
     )
     assert messages(entries, UserMessage)[0].content[1] == Image(PIXEL, "image/png")
+
+
+def test_a_prompt_that_a_hook_was_given_appears_once(tmp_path):
+    hook = copilot("hook.start", hookType="userPromptSubmitted", input={"prompt": "sow"})
+    for prompt in ([hook], [hook, COPILOT[1]], [COPILOT[1], hook]):
+        assert outline(convert(tmp_path, COPILOT[0], *prompt, *COPILOT[2:])) == STORY

@@ -76,6 +76,17 @@ def test_a_misread_session_ends_as_a_first_import_would(store, tmp_path, make):
     assert fulltext.is_sound(store)
 
 
+def test_a_file_that_was_moved_meanwhile_is_mended_too(store, tmp_path):
+    write_failing(tmp_path)
+    with older_readers():
+        run(store, tmp_path)
+    (tmp_path / "r.jsonl").rename(tmp_path / "archived.jsonl")
+    run(store, tmp_path)
+    with memory_store() as fresh:
+        run(fresh, tmp_path)
+        assert contents(store) == contents(fresh)
+
+
 def test_a_session_that_was_read_rightly_does_not_change(store, tmp_path):
     write(tmp_path / "r.jsonl", transcripts.codex_session())
     with older_readers():

@@ -23,6 +23,10 @@ def last_stamp(store: Store, file: str) -> str | None:
     return as_text(store.value("SELECT stamp FROM pf_imports WHERE file = ?", file))
 
 
+def stamps_of(store: Store, session: str) -> list[str]:
+    return [stamp for (stamp,) in store.query("SELECT stamp FROM pf_imports WHERE session = ?", session)]
+
+
 def save(store: Store, imported: Sequence[Imported]) -> None:
     if imported:
         with store.transaction():

@@ -12,8 +12,8 @@ from typing import Literal
 
 from playfilo.formats.programs import PROGRAMS
 from playfilo.formats.read import read_sources
-from playfilo.formats.source import MENDED, REVISION, NoConversation, NotASession, Report
-from playfilo.store import imports
+from playfilo.formats.source import MENDED, REVISION, NoConversation, NotASession, Report, Source
+from playfilo.store import imports, sessions
 from playfilo.store.base import Store
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.fulltext.ahead import TermsAhead
@@ -76,8 +76,7 @@ def _import_files(store: Store, files: Iterable[Found], report: Report, ahead: T
         if not file.named and (session := imports.unchanged_session(store, key, file.stamp)):
             yield Outcome(file, "unchanged", session)
             continue
-        outdated = not (imports.last_stamp(store, key) or _REVISION).startswith(_REVISION)
-        outcome = _import_file(store, file, report, outdated, ahead)
+        outcome = _import_file(store, file, report, imports.last_stamp(store, key), ahead)
         if outcome.session:
             stamps.append(imports.Imported(key, file.stamp, outcome.session))
         if len(stamps) == _STAMPS_PER_WRITE:
@@ -98,7 +97,7 @@ def _found(path: Path, named: bool = False) -> Found:
     return Found(path, named=named)
 
 
-def _import_file(store: Store, file: Found, report: Report, outdated: bool, ahead: TermsAhead) -> Outcome:
+def _import_file(store: Store, file: Found, report: Report, last_stamp: str | None, ahead: TermsAhead) -> Outcome:
     bad_lines = 0
 
     def bad_line(problem: str) -> None:
@@ -113,7 +112,7 @@ def _import_file(store: Store, file: Found, report: Report, outdated: bool, ahea
             try:
                 done = (
                     reread(store, source)
-                    if outdated and source.origin in MENDED
+                    if _may_be_misread(store, source, last_stamp)
                     else ingest(store, source, ahead=ahead)
                 )
             except SessionForgotten as error:
@@ -130,3 +129,12 @@ def _import_file(store: Store, file: Found, report: Report, outdated: bool, ahea
     if forgotten:
         return Outcome(file, "forgotten", problem=forgotten)
     return Outcome(file, "skipped", bad_lines=bad_lines, problem=f"{file.path} has no entries.")
+
+
+def _may_be_misread(store: Store, source: Source, last_stamp: str | None) -> bool:
+    if source.origin not in MENDED or not (known := sessions.get(store, source.header["id"])):
+        return False
+    stamps = [last_stamp] if last_stamp else imports.stamps_of(store, known.id)  # The file may have been moved.
+    return known.origin not in (source.origin, sessions.OURS) or not all(
+        stamp.startswith(_REVISION) for stamp in stamps
+    )

@@ -35,6 +35,9 @@ class _Log:
         self._model: str | None = None
         self._counts: JsonObject = {}
         """Those of the next reply, which are logged before it."""
+        self._hooked: str | None = None
+        """A prompt that a hook was given. Some logs have it nowhere else."""
+        self._prompted = False
         self._assets: dict[str | None, JsonObject] = {}
 
     def entries(self, records: Iterator[Record]) -> Iterator[JsonObject]:
@@ -47,11 +50,23 @@ class _Log:
             chain.last = parents[as_text(record.data.get("id"))] = tips.get(agent)
             if record.data.get("type") == "session.snapshot_rewind":
                 chain.last = parents.get(as_text(data.get("upToEventId")), chain.last)
+            if agent is None and (prompt := self._missing_prompt(record.data.get("type"), data)):
+                yield chain.message(record.leaving({}), UserMessage((Text(prompt),)))
             yield self._convert(record, data) or chain.verbatim(record)
             tips[agent] = chain.last
         if record:
             chain.last = tips.get(None)
             yield from chain.end(record)
+
+    def _missing_prompt(self, kind: object, data: JsonObject) -> str | None:
+        """The hook may be logged before or after the message, so only the reply shows that there is none."""
+        if kind == "hook.start" and data.get("hookType") == "userPromptSubmitted":
+            self._hooked = as_text(as_object(data.get("input")).get("prompt"))
+        self._prompted |= kind == "user.message"
+        if kind != "assistant.message":
+            return None
+        prompt, self._hooked, self._prompted = None if self._prompted else self._hooked, None, False
+        return prompt
 
     def _convert(self, record: Record, data: JsonObject) -> JsonObject | None:
         chain, rest = self._chain, record.leaving(record.data | {"data": without(data, *_CONVERTED)})

@@ -146,7 +146,8 @@ def _reply(chain: Chain, record: Record) -> Iterator[JsonObject]:
     parts = genai.reply_parts(data.get("content"))
     if not any(isinstance(part, Thinking) for part in parts):
         thoughts = (map(thought.get, ("subject", "description")) for thought in objects(data.get("thoughts")))
-        parts[:0] = [Thinking("\n".join(filter(None, map(as_text, thought)))) for thought in thoughts]
+        texts = ("\n".join(filter(None, map(as_text, thought))) for thought in thoughts)
+        parts[:0] = map(Thinking, filter(None, texts))
     if calls:
         parts = [*(part for part in parts if not isinstance(part, ToolCall)), *map(genai.call, calls)]
     tokens = as_object(data.get("tokens"))
