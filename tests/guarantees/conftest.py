@@ -1,0 +1,16 @@
+from importlib import import_module
+
+import pytest
+
+from tests.guarantees.drivers import Setting
+from tests.support.running import configure
+
+HOSTS = ("library", "rpc", "pi")
+
+
+@pytest.fixture(params=HOSTS)
+async def chat(request, server, project, home):
+    configure(home, "[store]\nlock_wait = 0.05\n[retry]\nfirst_wait = 0")
+    driver = import_module(f"tests.guarantees.drivers.{request.param}")
+    async with driver.opened(Setting(server, project, request)) as opened:
+        yield opened
