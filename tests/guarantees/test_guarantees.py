@@ -67,9 +67,10 @@ async def test_3_a_switch_is_logged_exactly_where_the_head_moves(chat, server, h
     assert await chat.prompt("New.") == "After."
     assert sent(server.requests[-1]) == ["New."]
     await settled(chat, lambda: stored() == ["New.", "After."])
-    ((start, end),) = logged(home, "SESSION_SWITCH")
+    switches = logged(home, "SESSION_SWITCH")
     with open_history() as history:
-        assert start == left.head and end in [each.id for each in history.ancestors(node("New.").parent_id)]
+        before_the_prompt = [each.id for each in history.ancestors(node("New.").parent_id)]
+        assert [(start, end in before_the_prompt) for start, end in switches] == [(left.head, True)] * chat.switches
         assert {each.id: each.head for each in history.sessions(all_projects=True)}[left.id] == left.head
 
 

@@ -26,3 +26,5 @@ class Chat:
     new_session: Callable[[], Awaitable[object]]
     lags: bool = False
     """Whether the host goes on without waiting for an entry to be stored."""
+    switches: bool = True
+    """False where sessions live side by side, so that a new one moves no head."""
