@@ -10,7 +10,7 @@ import pytest
 from playfilo.config import load_config
 from playfilo.workspace.bulky_folders import heaviest
 from playfilo.workspace.diff import changes, diffs, tree_changes
-from playfilo.workspace.project import project_of
+from playfilo.workspace.project import main_folder_of
 from playfilo.workspace.snapshot import SnapshotError
 from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.workspace import Workspace
@@ -132,7 +132,7 @@ def test_linked_work_trees_have_their_own_snapshots_and_share_the_excludes(proje
     git(project, "worktree", "add", "-q", "trees/second")
     write(project, {"trees/second/private": ""})
     main, second = open_workspace(project), open_workspace(project / "trees" / "second")
-    assert project_of(second.root) == project_of(project / "trees") == str(project)
+    assert main_folder_of(second.root) == main_folder_of(project / "trees") == project
     assert main.snapshot().left_out == {"trees/second": "work tree"}
     assert held(second.snapshot()) == {"a"}
     write(project, {"trees/second/a": "2"})

@@ -129,12 +129,15 @@ def _move_json(move: Move) -> JsonObject:
 def _session_line(session: SessionInfo) -> str:
     tags = [session.origin] * (session.origin != OURS) + [*filter(None, (session.folder, session.branch))]
     title = one_line(session.name or session.title or "(no prompt)", 60) + f"  ({', '.join(tags)})" * bool(tags)
-    return f"{session.id}  [{short(session.head)}] {age(session.updated):>4}  {title}"
+    start = [session.author and f"by {session.author}", session.base_commit and f"from {session.base_commit[:7]}"]
+    begun = one_line(" ".join(filter(None, start)), 100)
+    return f"{session.id}  [{short(session.head)}] {age(session.updated):>4}  {title}  {begun}".rstrip()
 
 
 def _session_json(session: SessionInfo) -> JsonObject:
     fields = {key: getattr(session, key) for key in ("id", "head", "cwd", "file", "project", "name", "title", "origin")}
     fields |= {"folder": session.folder, "branch": session.branch}
+    fields |= {"author": session.author, "base_commit": session.base_commit}
     return fields | {"created": iso_time(session.created), "updated": iso_time(session.updated)}
 
 

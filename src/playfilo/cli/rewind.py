@@ -23,7 +23,7 @@ _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.argument("node")
 @click.option("--files", is_flag=True, help="Also put the project's files back as they were there.")
 @click.option("--files-only", is_flag=True, help="Put the files back, and leave the conversation where it is.")
-@click.option("--session", metavar="SESSION", help="A file or an id. Default: this project's latest.")
+@click.option("--session", metavar="SESSION", help="A file or an id. Default: this work tree's latest.")
 @store_option
 def rewind_command(node: str, files: bool, files_only: bool, session: str | None, store: str | None) -> None:
     """Move a session's head to NODE. Nothing is lost: what came after stays in the graph."""

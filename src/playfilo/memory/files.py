@@ -1,14 +1,17 @@
 """Questions about a node's files: what they were, and what it changed. Private copies are no part of the answers."""
 
+from pathlib import Path
+
 from playfilo.config import Config
 from playfilo.history.nodes import Node, short
-from playfilo.store import sessions, snapshots
+from playfilo.store import folders, sessions, snapshots
 from playfilo.store.base import Store, sql_text
 from playfilo.store.snapshots import StoredMark
 from playfilo.workspace import diff
 from playfilo.workspace.diff import Change, FileDiff
+from playfilo.workspace.layout import key_of
 from playfilo.workspace.snapshot import SnapshotError
-from playfilo.workspace.snapshot_store import same_work_tree
+from playfilo.workspace.snapshot_store import same_work_tree, work_tree_key
 
 
 def mark_of(store: Store, node_id: str | None) -> StoredMark:
@@ -22,10 +25,15 @@ def mark_of(store: Store, node_id: str | None) -> StoredMark:
 
 def require_project(config: Config, store: Store, project: str, mark: StoredMark, present: str) -> None:
     """Files may go to any work tree of their project. In another project's, a restore would delete everything."""
-    session = sessions.get(store, mark.session)
-    if not (same_work_tree(mark.snapshot, present) or (session and session.project == sql_text(project))):
+    if same_work_tree(mark.snapshot, present):
+        return
+    session, key = sessions.get(store, mark.session), work_tree_key(mark.snapshot)
+    # A session can be opened in another project's folder, and takes its snapshots there.
+    owners = {each.project for each in folders.everywhere(store) if key_of(config.home, Path(each.path)) == key}
+    if sql_text(project) not in (owners or {session and session.project}):
         raise SnapshotError(
-            "That snapshot was taken in another folder, of another project. Run Playfilo there to use its files."
+            "That snapshot was taken in another folder, of another project. Run Playfilo there to use its files, "
+            "or `playfilo project link OLD_PATH` here if this is that project."
         )
 
 

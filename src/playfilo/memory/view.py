@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -12,11 +11,11 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.context import unanswered_calls
 from playfilo.history.describe import preview, speaker
 from playfilo.history.nodes import Node, short
+from playfilo.memory.projects import project_at
+from playfilo.memory.projects.latest import latest_session
 from playfilo.store import graph, reach, sessions
 from playfilo.store.base import Store, sql_text
-from playfilo.store.sessions import SessionInfo
 from playfilo.text import one_line
-from playfilo.workspace.project import project_of, work_tree_of
 
 OUT_OF_REACH = 'Only the user can widen your reach, with scope = "all" in config.toml.'
 
@@ -46,24 +45,10 @@ def is_confined(config: Config) -> bool:
     return bool(config.value("scope", Literal["project", "all"], "project") == "project")
 
 
-def latest_session(store: Store, folder: Path) -> SessionInfo | None:
-    """The newest conversation in this folder's work tree. Those of the project's other work trees are not its own."""
-    project, here = project_of(folder), sql_text(str(work_tree_of(folder)))
-
-    @cache
-    def began_in(cwd: str | None) -> str:
-        """For a session that noted no work tree. If its folder has left the project, it goes with the main one."""
-        start = Path(sql_text(cwd or ""))
-        return sql_text(str(work_tree_of(start)) if start.is_absolute() and project_of(start) == project else project)
-
-    found = sessions.conversations(store, project)
-    return next((session for session in found if (session.work_tree or began_in(session.cwd)) == here), None)
-
-
 def shell_view(store: Store, folder: Path | str, *, confined: bool = False) -> View:
     """HEAD is that of the work tree's latest session. In a project that has none, it is the head that moved last."""
-    project = project_of(Path(folder))
-    if session := latest_session(store, Path(folder)):
+    project = project_at(store, Path(folder))
+    if session := latest_session(store, Path(folder), project):
         return View(store, project, session.id, session.head, confined)
     if any(sessions.conversations(store, project)):
         return View(store, project, None, None, confined)
@@ -118,7 +103,9 @@ def resolve_target(view: View, name: str) -> Node:
 
 def _is_past_reachable(view: View, node_id: str) -> bool:
     """The first Playfilo records no project, and writes under the head that moved last, whichever project's that is."""
-    last = reach.last_with_project(view.store, node_id) if view.confined else None
+    if not view.confined or view.project.startswith(reach.CONVERSATION):  # That one has a copy of its whole path.
+        return True
+    last = reach.last_with_project(view.store, node_id)
     return last is None or bool(view.reachable([last]))
 
 

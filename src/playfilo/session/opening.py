@@ -1,6 +1,7 @@
 """Beginning, resuming and forking sessions."""
 
 import os
+import shlex
 import uuid
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -12,17 +13,19 @@ from playfilo.formats.session_file import encode_lines, file_name, make_header
 from playfilo.formats.source import NotASession
 from playfilo.fs import lock
 from playfilo.history.entries import as_text
-from playfilo.memory.view import latest_session
+from playfilo.memory.projects.latest import latest_session
+from playfilo.memory.projects.linking import likely_origin
 from playfilo.session import long_paths
 from playfilo.session.file import SessionFile, catch_up, file_size, open_file
 from playfilo.session.services import SessionServices, now
 from playfilo.session.session import Session
-from playfilo.store import session_files, sessions
+from playfilo.store import folders, session_files, sessions
 from playfilo.store.base import StoreError, sql_text
 from playfilo.store.commit import Change, commit
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.locks import lock_session
 from playfilo.store.opening import memory_store
+from playfilo.store.reach import CONVERSATION
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.transfer.finding import find_session, names_a_file, session_file
 from playfilo.transfer.ingest import ingest
@@ -104,7 +107,7 @@ def resume(services: SessionServices, info: SessionInfo) -> Session:
     with locks:
         # Read again, now that nobody else can move it.
         info = replace(sessions.get(services.store, info.id) or info, file=info.file)
-        if not Path(info.project or "").is_dir():  # It came from another machine, or its folder was renamed.
+        if _is_homeless(services, info):
             info = replace(info, project=services.project)
         info, opened = open_file(services, services.used_here(info))
         session = Session(services, info, opened, locks.pop_all())
@@ -140,8 +143,10 @@ def open_named(services: SessionServices, name: str) -> Session:
 def open_latest(services: SessionServices) -> Session:
     try:
         catch_up_pending(services)
-        latest = latest_session(services.store, services.cwd)
-        return resume(services, latest) if latest else begin(services)
+        if latest := latest_session(services.store, services.cwd, services.project):
+            return resume(services, latest)
+        services.warn(_nothing_to_continue(services))
+        return begin(services)
     except StoreError as error:
         pending = [_target(services, link) for link in _pending_links(services)]
         files = {*services.files_folder().glob("*.jsonl"), *pending}
@@ -162,6 +167,24 @@ def catch_up_pending(services: SessionServices) -> None:
                 turn.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
                 lock(descriptor)
         _catch_up_links(services)
+
+
+def _nothing_to_continue(services: SessionServices) -> str:
+    said = f"There is no session to continue in {services.work_tree}, so this is a new one."
+    if any(sessions.conversations(services.store, services.project)):
+        return f"{said} `playfilo sessions` lists those of the project's other work trees."
+    if old := likely_origin(services.store, services.cwd, services.config.environ):
+        return f"{said} If this folder was {old}, which is gone, run: playfilo project link {shlex.quote(old)}"
+    return said
+
+
+def _is_homeless(services: SessionServices, info: SessionInfo) -> bool:
+    """Whether its project has no folder here, and no origin by which a later clone would be known."""
+    if (info.project or "").startswith(CONVERSATION):
+        return False
+    known = folders.of_project(services.store, info.project or "")
+    paths = [folder.path for folder in known] or [info.project or ""]
+    return not (any(folder.origin for folder in known) or any(Path(path).is_dir() for path in paths))
 
 
 def _pending_links(services: SessionServices) -> list[Path]:

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.formats.session_file import project_folder
+from playfilo.memory.projects import author_at
 from playfilo.redaction import Redactor
 from playfilo.store import session_files
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
 from playfilo.workspace.branch import branch_of
+from playfilo.workspace.identity import current_commit
 from playfilo.workspace.project import work_tree_of
 
 
@@ -45,6 +47,13 @@ class SessionServices:
             return info
         branch = branch_of(self.work_tree)
         return replace(info, work_tree=str(self.work_tree), branch=branch and self.redactor.mask(branch))
+
+    def begun_here(self, info: SessionInfo) -> SessionInfo:
+        if not self.persistent:
+            return info
+        environ = self.config.environ
+        author, commit = author_at(self.store, self.cwd, environ), current_commit(self.work_tree, environ)
+        return replace(info, author=author, base_commit=commit)
 
 
 def now() -> int:

@@ -66,7 +66,7 @@ class Session:
             self.require_store()
         data = encode_lines(record.line for record in update.records)
         info = replace(advanced(self.info, update.records, now()), file_size=self.info.file_size + len(data))
-        info = self.services.used_here(info)
+        info = self.services.used_here(info if self.info.head else self.services.begun_here(info))
         change = Change(info, self.info.head, tuple(update.records), tuple(update.actions), tuple(update.blobs))
         if not (strict and self._commit_now(change)):
             self._outbox = self._outbox.then(change) if self._outbox else change

@@ -104,6 +104,15 @@ class Store(ABC):
             self._lock_wait = min(self._lock_wait, self.settings.lock_wait)
 
     @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """For a write that can be left for later."""
+        before, self._lock_wait = self._lock_wait, min(self._lock_wait, seconds)
+        try:
+            yield
+        finally:
+            self._lock_wait = before
+
+    @contextmanager
     def session_lock(self, session_id: str) -> Iterator[bool]:
         """Whether no other machine has this session open. On one machine, the lock under the home folder decides."""
         yield True

@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 
+CONVERSATION = "conversation:"
+"""Begins the name of a project that is no folder. It sees only what its own sessions hold."""
+
 
 def reach_clause(node_seq: str, project: str, session_id: str | None) -> tuple[str, list[str]]:
     """SQL, and its parameters, for whether a project may see the node whose `seq` is in the given column."""
+    if project.startswith(CONVERSATION):
+        sql = f"""EXISTS (SELECT 1 FROM pf_entries re JOIN pf_sessions rs ON rs.seq = re.session
+            WHERE re.node = {node_seq} AND (rs.project = ? OR rs.id = ?))"""
+        return sql, [sql_text(project), session_id or ""]
     sql = f"""(EXISTS (SELECT 1 FROM pf_entries re JOIN pf_sessions rs ON rs.seq = re.session
             WHERE re.node = {node_seq} AND (rs.project = ? OR rs.id = ? OR rs.project IS NULL AND re.copied = 0))
         OR NOT EXISTS (SELECT 1 FROM pf_entries re WHERE re.node = {node_seq} AND re.copied = 0))"""

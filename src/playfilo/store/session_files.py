@@ -21,7 +21,7 @@ _IN_A_HOME = re.compile(r"(.*)/(sessions/(store-[0-9a-f]{16})?--[^/]*--/[^/]+\.j
 class SessionFiles:
     def __init__(self, home: Path, location: str, usual_stores: Iterable[str]) -> None:
         """`usual_stores` are the locations of those that the home uses when no other is named."""
-        self._home = home
+        self.home = home
         self._location = location
         self._prefix = folder_prefix(home, location)
         self._usual = {other for other in usual_stores if not _is_same(other, location)}
@@ -29,7 +29,7 @@ class SessionFiles:
 
     def locate(self, session_id: str, recorded: str, writer: str | None) -> str | None:
         """`None` if the session needs a new file. `writer` is the store that last wrote the recorded one."""
-        file = in_home(self._home, Path(recorded))
+        file = in_home(self.home, Path(recorded))
         if self._is_in_own_folder(file):
             return str(file)
         is_gone = _IN_A_HOME.fullmatch(recorded) and not os.path.lexists(file)
@@ -46,7 +46,7 @@ class SessionFiles:
             return False
         others = self._usual | ({writer} if writer and not _is_same(writer, self._location) else set())
         found = (self._details(other, session_id, in_doubt={"file": str(file)}) for other in others)
-        return any(in_home(self._home, Path(details.get("file") or "")) == file for details in found)
+        return any(in_home(self.home, Path(details.get("file") or "")) == file for details in found)
 
     def usual_store_has(self, session_id: str) -> bool:
         """Always false of the default store: its home's files are its own."""
@@ -57,7 +57,7 @@ class SessionFiles:
             self._connections.popitem()[1].close()
 
     def _is_in_own_folder(self, file: Path) -> bool:
-        return file.parent.parent == self._home / "sessions" and file.parent.name.startswith(f"{self._prefix}--")
+        return file.parent.parent == self.home / "sessions" and file.parent.name.startswith(f"{self._prefix}--")
 
     def _details(self, location: str, session_id: str, in_doubt: dict[str, str]) -> dict[str, str]:
         """A look at another store, which neither migrates it nor connects to a server."""

@@ -15,8 +15,8 @@ from playfilo.store.graph import NODE_COLUMNS
 OURS = "playfilo"
 """The origin of a session that we began, and whose file we therefore append to."""
 
-_SESSIONS = """SELECT id, project, continues, head, updated, file_size, details, work_tree, branch, file_writer
-    FROM pf_sessions LEFT JOIN pf_session_places ON session = id"""
+_SESSIONS = """SELECT id, project, continues, head, updated, file_size, details,
+    work_tree, branch, file_writer, author, base_commit FROM pf_sessions LEFT JOIN pf_session_places ON session = id"""
 # The previous release refuses any other, and may still have the store open.
 _DETAILS = ("header", "origin", "file", "start", "name", "title")
 _KEY = "(SELECT seq FROM pf_sessions WHERE id = ?)"
@@ -28,6 +28,7 @@ _FEW = 8
 class SessionInfo:
     id: str
     project: str | None
+    """The same in all clones and work trees. It is named for the path at which this store first saw it."""
     continues: str | None = None
     """The id of another program's session, which this one goes on from."""
     head: str | None = None
@@ -45,6 +46,10 @@ class SessionInfo:
     work_tree: str | None = None
     """Where it was last used, if that was noted: the top of a git work tree, or a plain folder."""
     branch: str | None = None
+    author: str | None = None
+    """Who began it, as `Name <email>` from git's settings, or else by login name."""
+    base_commit: str | None = None
+    """The commit that the work tree was at then."""
 
     @property
     def folder(self) -> str | None:
@@ -143,10 +148,15 @@ def holding(store: Store, node_id: str) -> list[SessionInfo]:
 def save(store: Store, session: SessionInfo) -> int:
     """Inside a transaction. Returns the session's `seq`."""
     writer = store.location if session.file and session.origin == OURS else None
-    place = [text and sql_text(text) for text in (session.work_tree, session.branch, writer)]
+    place = [
+        text and sql_text(text)
+        for text in (session.work_tree, session.branch, writer, session.author, session.base_commit)
+    ]
     if any(place):
-        sql = """INSERT INTO pf_session_places VALUES (?, ?, ?, ?) ON CONFLICT (session) DO UPDATE
-            SET work_tree = excluded.work_tree, branch = excluded.branch, file_writer = excluded.file_writer"""
+        sql = """INSERT INTO pf_session_places VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (session) DO UPDATE
+            SET work_tree = excluded.work_tree, branch = excluded.branch, file_writer = excluded.file_writer,
+            author = COALESCE(pf_session_places.author, excluded.author),
+            base_commit = COALESCE(pf_session_places.base_commit, excluded.base_commit)"""
         store.query(sql, session.id, *place)
     details = dumps({key: getattr(session, key) for key in _DETAILS})
     return int(
@@ -236,8 +246,8 @@ def _select(store: Store, clause: str, *parameters: object) -> Iterator[SessionI
 
 
 def _read(store: Store, row: Row) -> SessionInfo:
-    *columns, text, work_tree, branch, writer = row
-    details = dict(**json.loads(text), work_tree=work_tree, branch=branch)
+    *columns, text, work_tree, branch, writer, author, base_commit = row
+    details = dict(**json.loads(text), work_tree=work_tree, branch=branch, author=author, base_commit=base_commit)
     if store.files and details.get("file") and details.get("origin") == OURS:
         details["file"] = store.files.locate(columns[0], details["file"], writer)
     return SessionInfo(*columns, **details)

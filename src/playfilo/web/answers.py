@@ -13,6 +13,7 @@ from playfilo.errors import UsageError
 from playfilo.history.describe import speaker
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
+from playfilo.memory.projects import project_at
 from playfilo.memory.search import Scope, search
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
 from playfilo.store import graph
@@ -25,7 +26,6 @@ from playfilo.web import listing
 from playfilo.web.captions import caption
 from playfilo.web.entries import changes_json, entry_json
 from playfilo.web.outline import outline
-from playfilo.workspace.project import project_of
 
 Query = Mapping[str, str]
 
@@ -68,13 +68,13 @@ class Answers:
         return pulse(self.store)
 
     def _sessions(self, query: Query) -> list[JsonObject]:
-        project = None if query.get("scope") == "all" else project_of(self.folder)
+        project = None if query.get("scope") == "all" else project_at(self.store, self.folder)
         return [listing.session_json(each) for each in listing.recent(self.store, project, _count(query, "limit"))]
 
     def _outline(self, query: Query) -> JsonObject:
         session = listing.named(self.store, query.get("session", ""))
         drawn = outline(self.store, session, relatives=True, known=_count(query, "known"), last=query.get("last", ""))
-        elsewhere = session.cwd if session.project != project_of(self.folder) else None
+        elsewhere = session.cwd if session.project != project_at(self.store, self.folder) else None
         return drawn | {"program": self._program(elsewhere)}
 
     def _captions(self, query: Query) -> JsonObject:

@@ -33,8 +33,11 @@ def key_of(home: Path, work_tree: Path) -> str:
 
 
 def follow_move(home: Path, old: Path, new: Path) -> None:
-    """The work tree keeps its key, and whatever comes to lie at the old path gets another."""
-    if git_dir(home, key := key_of(home, old)).exists():
+    """The work tree keeps its key, and whatever comes to lie at the old path gets another.
+
+    Not if it has had snapshots at the new path already.
+    """
+    if git_dir(home, key := key_of(home, old)).exists() and not git_dir(home, key_of(home, new)).exists():
         for work_tree, its_key in ((new, key), (old, secrets.token_hex(8))):
             file = _key_file(home, work_tree)
             with replacing(file, private_folder(file.parent) / f"{file.name}.{os.getpid()}") as stream:

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to. Reads git's pointer files, since starting `git` would double `playfilo life`."""
+"""Which work tree a folder is in. Reads git's pointer files, since starting `git` would double `playfilo life`."""
 
 import os
 from contextlib import suppress
@@ -11,13 +11,17 @@ def work_tree_of(folder: Path) -> Path:
     return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), folder)
 
 
-def project_of(folder: Path) -> str:
-    """The same name for all work trees of a repository: the path of its main one."""
+def main_folder_of(folder: Path) -> Path:
+    """The same for all work trees of one clone: the main one, or their bare repository."""
     top = work_tree_of(folder)
     if not (common := main_git_folder(top)):
-        return str(top)
+        return top
     common = Path(os.path.realpath(common))
-    return str(common.parent if common.name == ".git" else common)
+    return common.parent if common.name == ".git" else common
+
+
+def project_of(folder: Path) -> str:
+    return str(main_folder_of(folder))
 
 
 def git_folder(work_tree: Path) -> Path | None:

@@ -10,7 +10,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 import threading
@@ -22,6 +21,7 @@ from typing import Any, Literal
 from playfilo.config import Config
 from playfilo.fs import lock, private_folder, private_opener, replacing
 from playfilo.workspace import layout
+from playfilo.workspace.git_program import git_program
 from playfilo.workspace.snapshot import Reason, Snapshot, SnapshotError, Version
 
 SNAPSHOT_ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
@@ -60,7 +60,7 @@ class SnapshotStore:
         self.refs = self.folder / _REFS
         self.journal = self.folder / "restore.json"
         self._home = config.home
-        self._path = config.environ.get("PATH", os.defpath)
+        self._environ = config.environ
         self._held = threading.local()
         self._shared: dict[str, Path] = {}
 
@@ -190,6 +190,15 @@ class SnapshotStore:
         self.write(_BASELINE, f"{commit}\n".encode())
         self.git("read-tree", "--reset", "-i", commit, work_tree=work_tree)
 
+    def check_out(self, commit: str, work_tree: Path) -> None:
+        """Make a task's folder and the baseline like a commit. The index tells which files need no writing."""
+        self.write(_BASELINE, f"{commit}\n".encode())
+        command = self._process(("-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit), work_tree)
+        done = subprocess.run(**command | {"umask": 0o022}, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            raise self._failure("read-tree", done.stderr)
+        (self.folder / "index").chmod(0o600)
+
     def drop_baseline(self) -> None:
         for name in ("index", _BASELINE):
             (self.folder / name).unlink(missing_ok=True)
@@ -227,10 +236,12 @@ class SnapshotStore:
         return self._shared[key]
 
     def _process(self, arguments: Iterable[str], work_tree: Path | None) -> dict[str, Any]:
-        if not (program := shutil.which("git", path=self._path)):
-            raise SnapshotError("Snapshots need git, which is not on the PATH. Install it.")
+        try:
+            program = git_program(self._environ)
+        except FileNotFoundError:
+            raise SnapshotError("Snapshots need git, which is not on the PATH. Install it.") from None
         # Without HOME and the user's GIT_* variables, git reads no settings but these.
-        environment = {**_ENVIRONMENT, "PATH": self._path, "GIT_DIR": str(self.folder)}
+        environment = {**_ENVIRONMENT, "PATH": self._environ.get("PATH", os.defpath), "GIT_DIR": str(self.folder)}
         environment["GIT_OBJECT_DIRECTORY"] = str(self._objects_for(self.key))
         if work_tree:
             environment["GIT_WORK_TREE"] = str(work_tree)

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from playfilo.workspace.disk import signature
+from playfilo.workspace.git_program import distrust, git_program
 from playfilo.workspace.project import common_folder, git_folder
 from playfilo.workspace.snapshot import NO_COMMIT
 
@@ -21,6 +22,7 @@ class UserGit:
     """The repository at `folder`, if there is one."""
 
     def __init__(self, folder: Path, environ: Mapping[str, str], timeout: float) -> None:
+        distrust(folder)
         self._folder = folder
         self._timeout = timeout
         self._environ = {
@@ -91,7 +93,7 @@ class UserGit:
     def ask(self, *arguments: str) -> bytes:
         # Reading an index could start the repository's fsmonitor program, or fetch into a partial clone.
         done = subprocess.run(
-            ["git", "-c", "core.fsmonitor=", *arguments],
+            [git_program(self._environ), "-c", "core.fsmonitor=", *arguments],
             cwd=self._folder,
             env={**self._environ, "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"},
             stdin=subprocess.DEVNULL,

@@ -11,14 +11,15 @@ from playfilo.extensions.mcp.settings import ServerSettings
 from playfilo.extensions.registry import Registry
 from playfilo.fs import private_folder, private_opener
 from playfilo.history.jsontext import dumps
+from playfilo.workspace.project import main_folder_of
 
 NOT_NOW, ALLOW, DENY = CHOICES = ("Not now", "Allow", "Deny")
 
 
 async def is_allowed(registry: Registry, file: Path, servers: Mapping[str, ServerSettings]) -> bool:
-    """An answer holds for this project and exactly these servers."""
+    """An answer holds for this clone, at this path, and exactly these servers."""
     services = registry.runtime.services
-    subject = dumps([services.project, {name: asdict(server) for name, server in servers.items()}])
+    subject = dumps([str(main_folder_of(services.cwd)), {name: asdict(server) for name, server in servers.items()}])
     memo = services.config.home / "mcp-answers" / sha256(subject.encode()).hexdigest()
     with suppress(OSError, ValueError):
         if (earlier := memo.read_text()) in (ALLOW, DENY):

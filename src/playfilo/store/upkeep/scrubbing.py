@@ -19,7 +19,8 @@ _COLUMNS = (
     ("nodes", "id", ("config_json", "thought_signatures")),
     ("action_log", "id", ("metadata",)),
     ("pf_entries", "seq", ("links",)),
-    ("pf_session_places", "session", ("branch",)),
+    ("pf_session_places", "session", ("branch", "author")),
+    ("pf_folders", "id", ("author",)),
 )
 _IDS = (("nodes", "id, parent_id, role, external_id"), ("pf_sessions", "id"), ("pf_entries", "seq, entry_id"))
 
