@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from playfilo.config import Config
+from playfilo.workspace.git_program import git_program
 from playfilo.workspace.snapshot import SnapshotError
 from playfilo.workspace.snapshot_store import SnapshotStore
 
@@ -93,7 +94,7 @@ def compare(config: Config, old: Sequence[bytes], new: Sequence[bytes]) -> list[
         file.write(b"\n".join([*old, b""]))
         file.flush()
         done = subprocess.run(
-            ["git", "diff", "--no-index", *_HUNKS, "--", file.name, "-"],
+            [git_program(config.environ), "diff", "--no-index", *_HUNKS, "--", file.name, "-"],
             input=b"\n".join([*new, b""]),
             # With no repository and no HOME, git reads nobody's settings.
             env={"PATH": config.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": os.devnull},
