@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from playfilo import open_history
-from playfilo.agent import briefing
+from playfilo.memory import briefing
 from tests.support.fake_server import Reply, call
 from tests.support.running import agent_on, configure, playfilo
 from tests.support.tags import briefing_in

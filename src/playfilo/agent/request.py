@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from playfilo.agent.briefing import briefing_text
+from playfilo.agent.briefing import text_for
 from playfilo.agent.hooks import BeforeRequest
 from playfilo.agent.run import Run
 from playfilo.history.briefing import briefings
@@ -16,7 +16,7 @@ from playfilo.llm.model import Request
 async def make_request(run: Run, shown: Sequence[Shown], room: int, *last: Message) -> tuple[Request, Binding]:
     """`last` follows the context, in this request alone. The binding is for the reply to record."""
     runtime, path, info = run.runtime, run.runtime.session.path, run.runtime.model.info
-    before = {message.id: briefing_text(run, briefing) for briefing, message in briefings(path)}
+    before = {message.id: text_for(run, briefing) for briefing, message in briefings(path)}
     after = tags(path) if run.can_jump else {}
     # A hook sees messages as they were written. One that it leaves as it is gets what we add.
     node_ids = {id(message): node.id for node, message in shown}

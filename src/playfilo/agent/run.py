@@ -12,7 +12,7 @@ from playfilo.history.blobs import Blob, make_blob
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Message, ToolSpec, Usage
 from playfilo.history.nodes import Node
-from playfilo.history.reminders import reminders, times_repeated
+from playfilo.history.reminders import in_circles, reminders, times_repeated
 from playfilo.history.tags import is_stop, tag_field
 from playfilo.history.tokens import context_tokens, message_tokens, text_tokens
 from playfilo.text import count, well_formed
@@ -100,8 +100,5 @@ class Run:
                 f"Stopped at ${self.cost:.2f}, with a cost limit of ${limits.cost:g}. A new prompt goes on from here."
             )
         if self.steps and limits.repeats and times_repeated(self.runtime.session.path) >= limits.repeats:
-            raise LimitReached(
-                f"Stopped because the model made the same call with the same result {limits.repeats} times running "
-                "(limits.repeats). A new prompt goes on from here."
-            )
+            raise LimitReached(in_circles(limits.repeats))
         self.steps += 1

@@ -33,7 +33,7 @@ Jump with `tobe` when it pays:
 - Another session's unfinished work: go to its last node.
 Do not jump to save a few steps, or while you need the details in view."""
 
-_TAGS = "Playfilo ends messages with [node ID, context N%]: an id for `tobe`, and how full your window is there."
+TAGS = "Playfilo ends messages with [node ID, context N%]: an id for `tobe`, and how full your window is there."
 
 
 def prompt_builder(
@@ -43,7 +43,7 @@ def prompt_builder(
     seed, context = _read_seed(services.config.home), resources.prompt_section()
 
     def build(tools: Collection[str]) -> str:
-        ours = [_ROLE, MEMORY * any(name in tools for name in _MEMORY_TOOLS), f"{TRAVEL}\n{_TAGS}" * ("tobe" in tools)]
+        ours = [_ROLE, MEMORY * any(name in tools for name in _MEMORY_TOOLS), f"{TRAVEL}\n{TAGS}" * ("tobe" in tools)]
         parts = [seed, *(ours if own is None else [own]), appended, context, f"Working folder: {services.cwd}"]
         return "\n\n".join(filter(None, parts))
 

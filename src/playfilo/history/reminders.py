@@ -54,6 +54,13 @@ def times_repeated(path: Sequence[Node]) -> int:
     return bool(last) + sum(1 for _ in takewhile(is_the_same, batches))
 
 
+def in_circles(repeats: int) -> str:
+    return (
+        f"Stopped because the model made the same call with the same result {repeats} times running "
+        "(limits.repeats). A new prompt goes on from here."
+    )
+
+
 def _on_full(path: Sequence[Node]) -> str | None:
     if any("full" in reminders_on(node) for node in path):
         return None

@@ -24,7 +24,9 @@ def reading_tool(
     }
 
     async def run_checked(arguments: JsonObject, context: ToolContext) -> ToolResult | str:
-        return await run(checked(replace(tool, parameters=whole), arguments))
+        # The host has checked the rest, and the Pi bridge is spared the checker's import.
+        needs_check = not unadvertised.keys().isdisjoint(arguments)
+        return await run(checked(replace(tool, parameters=whole), arguments) if needs_check else arguments)
 
     tool = Tool(name, description, parameters, run_checked, writes=False, _effect=effect)
     return tool

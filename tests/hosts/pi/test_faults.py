@@ -20,6 +20,7 @@ from tests.hosts.pi.driving import all_nodes, calls, check_recorded, jump_to, no
 from tests.support.fake_server import Failure, call
 from tests.support.needs import DATA
 from tests.support.running import agent_on, configure
+from tests.support.tags import tag_in
 
 
 def use_interpreter(pi, file, script):
@@ -117,6 +118,16 @@ def test_no_session_leaves_nothing_on_disk(pi, server, home):
     server.script(calls(call("bash", command="true"), call("life")), back_to_the_prompt)
     pi.print("--no-session", "Hello.")
     assert said(server.requests[-1]) == ["Hello.", "note: In memory."] and not home.exists()
+
+
+@pytest.mark.parametrize("pi", ["0.61.1", "1.10.0"], indirect=True)
+def test_a_model_that_keeps_failing_is_reminded_once_and_then_stopped(pi, server, home):
+    configure(home, "[limits]\nrepeats = 5")
+    server.default = calls(call("bash", command="exit 1"))
+    with pi.rpc() as rpc:
+        rpc.prompt("Go.")
+    reminded = [bool(tag_in(request.messages[-1].sent)[2]) for request in server.requests]
+    assert reminded == [False, False, False, True, False] and "limits.repeats" in rpc.warnings[0]
 
 
 @pytest.mark.parametrize("pi", ["0.61.1"], indirect=True)

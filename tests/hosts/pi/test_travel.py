@@ -7,6 +7,7 @@ from tests.hosts.pi.driving import KEY, all_nodes, calls, check_recorded, jump_t
 from tests.support import needs
 from tests.support.fake_server import Failure, Hold, Reply, Tokens, call
 from tests.support.running import agent_on
+from tests.support.tags import briefing_in, tag_in
 
 
 async def test_print_mode_jumps_with_files_and_our_agent_goes_on(pi, server, project, home):
@@ -43,7 +44,7 @@ async def test_print_mode_jumps_with_files_and_our_agent_goes_on(pi, server, pro
     first, _, _, _, read, arrived, last, _, returned = server.requests
     assert {"life", "recall", "trace", "search", "tobe"} <= set(first.tools)
     assert (
-        first.system.startswith("You keep bees.") and "A dead end." in first.system and arrived.system == first.system
+        first.system.startswith("You keep bees.") and "A dead end:" in first.system and arrived.system == first.system
     )
     life, search, trace, recall = said(read)[-4:]
     assert "user: Try mint." in life and "quince" in search and "No resume or jump" in trace and "not found" in recall
@@ -67,6 +68,14 @@ async def test_print_mode_jumps_with_files_and_our_agent_goes_on(pi, server, pro
     async with agent_on(server, continue_latest=True) as agent:
         await agent.prompt("And now?")
     assert said(server.requests[-1]) == [*said(returned), "Mint is back.", "And now?"]
+
+    # Tags and the briefing, which no later request changes.
+    assert "Today is" in briefing_in(first.messages[0].sent) and read.messages[: len(first.messages)] == first.messages
+    for request in (first, read, arrived, last, returned):
+        node_id, share, _ = tag_in(request.messages[-1].sent)
+        [node] = [node for node in nodes.values() if node.id.startswith(node_id)]
+        assert node.message.text.strip() == request.messages[-1].text.strip() and 0 < share < 10
+    assert last.messages[: len(arrived.messages)] == arrived.messages
 
 
 async def test_rpc_jumps_into_our_session_and_the_jump_survives_a_kill_and_compaction(pi, server, project):
@@ -115,10 +124,10 @@ async def test_rpc_jumps_into_our_session_and_the_jump_survives_a_kill_and_compa
 
         server.script("A SUMMARY of bees.", "Compacted.")
         rpc.send("compact", customInstructions="Mind the hive.")
-        assert all(text in server.requests[-1].text for text in ("Bees like thyme.", "Mind the hive."))
+        assert all(text in server.requests[-1].text for text in ("Bees like thyme.", "Wasps were a", "Mind the hive."))
         rpc.prompt("After that.")
         summary = said(server.requests[-1])[0]
-        assert "A SUMMARY of bees." in summary and "Wasps were a detour." in server.requests[-1].messages[0].text
+        assert "A SUMMARY of bees." in summary and "Wasps" not in summary  # A stale note is summarised too.
         assert not any("ABANDONED" in request.text for request in server.requests[1:])
 
         rpc.send("bash", command="echo no event tells of this")

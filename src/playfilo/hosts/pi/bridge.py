@@ -5,21 +5,24 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from playfilo.agent.runtime import Limits
+from playfilo.agent.runtime import BriefingSettings, Limits
 from playfilo.agent.tool import ToolContext, ToolError
 from playfilo.config import load_config
 from playfilo.history.blobs import role_of
 from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage
-from playfilo.history.nodes import short
+from playfilo.history.nodes import Node, short
+from playfilo.history.reminders import in_circles, times_repeated
 from playfilo.history.tokens import context_tokens
 from playfilo.hosts.pi import extension
 from playfilo.hosts.pi.capture import Capture
-from playfilo.hosts.pi.folding import fold_past, summariser
+from playfilo.hosts.pi.folding import budget_of, fold_past, summariser
 from playfilo.hosts.pi.keys import keys_in_reach
 from playfilo.hosts.pi.link import Link
 from playfilo.hosts.pi.messages import messages_for_pi
+from playfilo.hosts.pi.remarks import Remark, Remarks, for_the_extension
 from playfilo.hosts.pi.travel import make_jump, take_over
+from playfilo.memory.briefing import briefing_due
 from playfilo.memory.view import View, is_confined
 from playfilo.sandbox.environment import Environment
 from playfilo.session.services import SessionServices
@@ -48,6 +51,8 @@ class Bridge:
         self._files = Files(self._services)
         self._tools = {tool.name: tool for tool in extension.memory_tools(self._view)}
         self._limits = config.section("limits", Limits)
+        self._briefing = config.section("briefing", BriefingSettings)
+        self._remarks = Remarks()
         self._confined = is_confined(config)
         self._batch: AsyncExitStack | None = None
         """Open from the first call of a reply that may write."""
@@ -90,12 +95,23 @@ class Bridge:
     async def on_rewind(self, left: str | None = None) -> None:
         self.capture.log(REWIND, self.capture.node_id(left), trigger="human")
 
-    async def on_prompt(self) -> None:
+    async def on_prompt(self, tools: list[str] | None = None) -> JsonObject | None:
+        """Returns the briefing to add, if one is due. An older release's extension names no tools, and takes none."""
         await self.on_turn_end()  # Pi may have cut the last one short.
         self._jumps = 0
         self._services.redactor.keys.update(keys_in_reach(self._services.config))  # The user may have logged in since.
         if self.capture.dormant:
             take_over(self._link, self.capture)
+        if tools is None or not self._briefing.enabled:
+            return None
+        path, services = self.capture.loaded().path, self._services
+        return await briefing_due(path, services.cwd, services.config.environ, self._briefing_view(tools))
+
+    async def on_remarks(self, model: JsonObject) -> JsonObject:
+        """Before each request: what to add to its messages, and whether the model goes round in circles."""
+        path, repeats = self.capture.loaded().path, self._limits.repeats
+        stop = repeats and times_repeated(path) >= repeats
+        return {"remarks": for_the_extension(path, self._remarks_on(path, model)), "stop": stop and in_circles(repeats)}
 
     async def on_request(self) -> None:
         """The model is being asked. If that is for a new message of the user's, it gets a snapshot."""
@@ -144,8 +160,9 @@ class Bridge:
             self._link, self.capture, self._files, Jump(**jump), summariser(self._link, self._services.config, model)
         )
 
-    async def on_history(self, entry_id: str) -> list[JsonObject]:
-        return messages_for_pi(load_path(self.capture.readable, self._node_id(entry_id)), self.capture.lines)
+    async def on_history(self, entry_id: str, model: JsonObject | None = None) -> list[JsonObject]:
+        path = load_path(self.capture.readable, self._node_id(entry_id))
+        return messages_for_pi(path, self.capture.lines, self._remarks_on(path, model) if model else {})
 
     async def on_compact(
         self, carrier: str, model: JsonObject, reason: str = "manual", instructions: str = ""
@@ -168,6 +185,15 @@ class Bridge:
         if jump.restore_files and not any(self._writes(call.name) for call in calls):  # Those may be running now.
             await self._files.prepare(self.capture.session, jump.target, restore=True, by_model=True)
         self._jumping_from = reply.id
+
+    def _remarks_on(self, path: list[Node], model: JsonObject) -> dict[str, Remark]:
+        budget, tools = budget_of(self._services.config, model), model["tools"]
+        return self._remarks.on(
+            path, self._briefing_view(tools), budget.window, budget.overhead, tagged="tobe" in tools
+        )
+
+    def _briefing_view(self, tools: list[str]) -> View | None:
+        return self._view() if self._briefing.sessions and "recall" in tools else None
 
     def _view(self) -> View:
         services, capture = self._services, self.capture

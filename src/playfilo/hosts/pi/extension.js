@@ -11,6 +11,7 @@ const SETUP = {};
 const PATIENCE = 20; // Seconds without a sign of life. A busy child sends one each second.
 const IDLE = 120; // An SDK host never says that it is done with a session, so an idle child is let go.
 const EXIT_WAIT_MS = 5000;
+const ENTRY_WAIT_MS = 250;
 // Pi has no event for a new entry, and `message_end` comes before it.
 const AFTER_AN_ENTRY = ["tool_execution_start", "session_compact", "session_before_switch", "agent_settled"];
 
@@ -119,6 +120,20 @@ class Child {
   }
 }
 
+// Pi's messages have no id.
+const keyOf = (message) => [message?.role, message?.timestamp, message?.toolCallId].join();
+
+// Joined to the text that is there, as Playfilo's own agent does.
+function withRemark(message, { before, after } = {}) {
+  if (!before && !after) return message;
+  const parts = typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
+  const content = [...(parts ?? [])];
+  const joined = (...texts) => ({ type: "text", text: texts.filter((text) => text !== undefined).join("\n\n") });
+  if (before) content.unshift(joined(before, content[0]?.type === "text" ? content.shift().text : undefined));
+  if (after) content.push(joined(content.at(-1)?.type === "text" ? content.pop().text : undefined, after));
+  return { ...message, content };
+}
+
 export default function (pi) {
   let ctx; // From the latest event.
   let session; // Unlike `ctx`, this stays usable after a host has disposed of the session.
@@ -130,6 +145,7 @@ export default function (pi) {
   let history; // What the last jump arrived at.
   let signal; // Aborts a summary that the child asks for.
   const warned = new Set();
+  const remarks = new Map(); // What each message was first sent with. Changing it would lose the provider's cache.
 
   function tell(text, level) {
     try {
@@ -229,7 +245,7 @@ export default function (pi) {
     const active = new Set(pi.getActiveTools());
     const tools = pi.getAllTools().filter(({ name }) => active.has(name));
     const promptLength = JSON.stringify([ctx.getSystemPrompt(), tools]).length;
-    return { window: ctx.model?.contextWindow, promptLength, settings };
+    return { window: ctx.model?.contextWindow, promptLength, settings, tools: [...active] };
   }
 
   async function makeJump(wanted) {
@@ -257,15 +273,35 @@ export default function (pi) {
   }
 
   async function jumpedContext(jump, messages) {
-    const same = (message) => ["role", "timestamp", "toolCallId"].every((key) => message[key] === jump.left?.[key]);
-    const left = messages.findLastIndex(same);
+    const left = messages.findLastIndex((message) => keyOf(message) === keyOf(jump.left));
     // If another extension has taken that message out, all of the context comes from the graph.
     const id = left < 0 ? session.getLeafId() : jump.id;
     if (history?.id !== id || history.session !== session.getSessionId()) {
-      const ask = () => need("history", { entry_id: id });
+      const ask = () => need("history", { entry_id: id, model: describeModel() });
       history = { id, session: session.getSessionId(), messages: await ask().catch(ask) };
     }
     return [...structuredClone(history.messages), ...(left < 0 ? [] : messages.slice(left + 1))];
+  }
+
+  // Before 1.0, Pi makes a message's entry a moment after it has asked for the context. Its tag needs that entry.
+  async function untilStored(message) {
+    const stored = () => session.getBranch().slice(-20).some((entry) => keyOf(entry.message) === keyOf(message));
+    if (!["user", "toolResult"].includes(message?.role) || remarks.has(keyOf(message))) return;
+    for (let waited = 0; !stored() && waited < ENTRY_WAIT_MS; waited += 5) await new Promise((go) => setTimeout(go, 5));
+  }
+
+  async function withRemarks(messages) {
+    const answer = await relay("remarks", { model: describeModel() });
+    if (answer?.stop) {
+      tell(answer.stop, "warning");
+      ctx.abort();
+    }
+    const fresh = new Map(answer?.remarks.map((remark) => [keyOf(remark), remark]));
+    return messages.map((message) => {
+      const key = keyOf(message);
+      if (!remarks.has(key)) remarks.set(key, fresh.get(key));
+      return withRemark(message, remarks.get(key));
+    });
   }
 
   for (const tool of SETUP.tools) {
@@ -293,8 +329,8 @@ export default function (pi) {
 
   on("before_agent_start", async ({ systemPrompt }) => {
     [failed, pending] = [false, undefined];
-    const ready = relay("prompt");
-    if (session.getBranch().some((entry) => entry.message)) await ready; // It may have a session to take over.
+    const briefing = await relay("prompt", { tools: pi.getActiveTools() });
+    if (briefing) pi.appendEntry(SETUP.briefing, briefing);
     const seed = join(process.env.PLAYFILO_HOME?.replace(/^~/, homedir()) || join(homedir(), ".playfilo"), SETUP.seed);
     if (existsSync(seed)) return { systemPrompt: `${readFileSync(seed, "utf8").trim()}\n\n${systemPrompt}` };
   });
@@ -318,12 +354,13 @@ export default function (pi) {
 
   on("context", async ({ messages }) => {
     await pending?.ended;
+    await untilStored(messages.at(-1));
     relay("request");
     const result = messages.findLast((message) => refused && message.toolCallId === refused.id);
     if (result) Object.assign(result, { content: [{ type: "text", text: refused.text }], isError: true });
     const jump = lastJump();
     try {
-      return { messages: jump ? await jumpedContext(jump, messages) : messages };
+      return { messages: await withRemarks(jump ? await jumpedContext(jump, messages) : messages) };
     } catch (error) {
       // If this handler threw, Pi would send the branch that was left.
       tell(`Nothing was sent, since this session has jumped and its history cannot be read. ${error.message}`, "error");

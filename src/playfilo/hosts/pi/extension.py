@@ -7,10 +7,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NoReturn
 
-from playfilo.agent.system_prompt import MEMORY, SEED, TRAVEL
+from playfilo.agent.system_prompt import MEMORY, SEED, TAGS, TRAVEL
 from playfilo.agent.tool import Tool
 from playfilo.errors import PlayfiloError
 from playfilo.fs import replacing
+from playfilo.history.briefing import BRIEFING
 from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.jsontext import JsonObject
 from playfilo.memory.view import View
@@ -77,8 +78,15 @@ def _setup() -> JsonObject:
         {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
         for tool in memory_tools(_no_view)
     ]
-    guidance = MEMORY.partition("\n\n")[2] + "\n" + TRAVEL  # Pi puts it in a list, where a heading is out of place.
-    return {"carrier": CARRIER, "headMarker": HEAD_MARKER, "seed": SEED, "guidance": guidance, "tools": tools}
+    guidance = MEMORY.partition("\n\n")[2] + f"\n{TRAVEL}\n{TAGS}"  # In Pi's list, a heading is out of place.
+    return {
+        "carrier": CARRIER,
+        "headMarker": HEAD_MARKER,
+        "briefing": BRIEFING,
+        "seed": SEED,
+        "guidance": guidance,
+        "tools": tools,
+    }
 
 
 def _no_view() -> NoReturn:

@@ -19,7 +19,7 @@ from playfilo.llm.model import UNKNOWN_WINDOW, Request
 
 
 def summariser(link: Link, config: Config, model: JsonObject) -> Summariser:
-    """Pi's model, with Pi's compaction settings where its event has them."""
+    """Pi's model."""
 
     async def complete(request: Request) -> AssistantMessage:
         text = request.messages[0].text
@@ -27,12 +27,16 @@ def summariser(link: Link, config: Config, model: JsonObject) -> Summariser:
         assert isinstance(reply, AssistantMessage)
         return reply
 
+    return Summariser(complete, lambda: budget_of(config, model))
+
+
+def budget_of(config: Config, model: JsonObject) -> Budget:
+    """With Pi's compaction settings where its event has them."""
     settings = config.section("compaction", CompactionSettings)
     if theirs := as_object(model.get("settings")):
         settings = replace(settings, enabled=True, reserve_tokens=theirs["reserveTokens"])
         settings = replace(settings, keep_recent_tokens=theirs["keepRecentTokens"])
-    budget = Budget(model.get("window") or UNKNOWN_WINDOW, model["promptLength"] // BYTES_PER_TOKEN, settings)
-    return Summariser(complete, lambda: budget)
+    return Budget(model.get("window") or UNKNOWN_WINDOW, model["promptLength"] // BYTES_PER_TOKEN, settings)
 
 
 async def fold_past(
