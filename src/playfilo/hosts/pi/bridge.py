@@ -23,6 +23,7 @@ from playfilo.hosts.pi.messages import messages_for_pi
 from playfilo.hosts.pi.remarks import Remark, Remarks, for_the_extension
 from playfilo.hosts.pi.travel import make_jump, take_over
 from playfilo.memory.briefing import briefing_due
+from playfilo.memory.projects import project_at
 from playfilo.memory.view import View, is_confined
 from playfilo.sandbox.environment import Environment
 from playfilo.session.services import SessionServices
@@ -34,7 +35,6 @@ from playfilo.store.opening import memory_store, store_for
 from playfilo.text import MASK
 from playfilo.travel.files import Files
 from playfilo.travel.jump import Jump, kept_lines, refusal
-from playfilo.workspace.project import project_of
 
 _PI_READING_TOOLS = ("read", "grep", "find", "ls")
 
@@ -45,7 +45,9 @@ class Bridge:
         config, folder = load_config(), Path(cwd).resolve()
         store = store_for(config) if file else memory_store()
         store.redactor.keys.update(keys_in_reach(config))
-        self._services = SessionServices(config, store, folder, project_of(folder), bool(file), link.warn)
+        self._services = SessionServices(
+            config, store, folder, project_at(store, folder, config.environ), bool(file), link.warn
+        )
         self.capture = Capture(self._services, header, file)
         self._link = link
         self._files = Files(self._services)
