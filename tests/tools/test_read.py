@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from playfilo.agent.tool import ToolError
-from playfilo.tools import images
+from playfilo.history import images
 from playfilo.tools.bash import BASH
 from playfilo.tools.read import READ
 from tests.support.toolbox import SECRET, call, said

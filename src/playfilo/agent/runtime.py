@@ -62,7 +62,7 @@ class CompactionSettings:
     clear_results: bool = True
     keep_replies: int = 10
     """The last replies, whose results are not cleared unless they fill a third of the window."""
-    clear_step_tokens: int = 25_000
+    clear_step_tokens: int = 20_000
     """The least that a clearing frees, unless the window is small or full."""
 
 
@@ -87,6 +87,8 @@ class Runtime:
     briefing: BriefingSettings
     confined: bool
     thinking: ThinkingLevel
+    thinking_is_chosen: bool = False
+    """By the user, in this run of the program."""
     chosen_model: Model | None = None
     tools: dict[str, Tool] = field(default_factory=dict)
     learned_windows: dict[str, int] = field(default_factory=dict)

@@ -111,6 +111,7 @@ async def open_agent(
             connect=models.connect,
             chosen_model=chosen,
             thinking=level,
+            thinking_is_chosen=bool(thinking),
             system_prompt=prompt_builder(services, resources, system_prompt, append_system_prompt),
             environment=environment,
             permissions=gate,

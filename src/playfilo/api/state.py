@@ -158,8 +158,8 @@ class AgentState:
         return statistics(self._runtime)
 
     def list_models(self) -> list[ListedModel]:
-        """It reads the catalog, which takes a moment. Any thread may call it."""
-        return list_models(self._runtime.services.config)
+        """It reads the catalog and asks your own servers, which takes a moment. Any thread may call it."""
+        return list_models(self._runtime.services.config, self._runtime.chosen_model)
 
     def mask(self, text: str) -> str:
         """The text without keys and forgotten secrets, as it may be stored."""
@@ -178,6 +178,7 @@ class AgentState:
     def set_thinking(self, level: str) -> None:
         """One of `THINKING_LEVELS`, in any letter case."""
         self._runtime.thinking = moves.thinking_level(level)
+        self._runtime.thinking_is_chosen = True
         self._runtime.record_settings()
 
     def set_permissions(self, mode: str) -> None:

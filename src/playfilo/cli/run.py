@@ -76,7 +76,7 @@ def run(
     if list_models is not None:
         from playfilo.cli.models import show_models
 
-        return show_models(list_models)
+        return show_models(list_models, options["model"] or options["provider"], options["base_url"])
     from playfilo import open_agent
     from playfilo.cli.printing import run_until_signalled
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult, environment_of, redactor_of
+from playfilo.history.images import UnusableImage, load_image
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image, Text
 from playfilo.redaction import Redactor
@@ -28,7 +29,6 @@ from playfilo.tools.files import (
     respelled,
     size_of,
 )
-from playfilo.tools.images import load_image
 
 # Counting the lines of a larger file would take longer than the answer is worth.
 _MAX_COUNTED_BYTES = 64 * MB
@@ -40,8 +40,11 @@ def image_unless_text(file: BinaryIO) -> tuple[Image, str] | None:
     if not is_binary(head):
         file.seek(len(BOM_UTF8) if head.startswith(BOM_UTF8) else 0)
         return None
-    if image := load_image(file):
-        return image
+    try:
+        if image := load_image(file):
+            return image
+    except UnusableImage as error:
+        raise ToolError(f"{file.name} {error}") from None
     raise ToolError(
         f"{file.name} ({count(size_of(file), 'byte')}) is neither UTF-8 text nor a readable image. "
         "`file` tells what it is; convert it first, such as with `pdftotext`, `iconv` or `xxd`."

@@ -12,7 +12,7 @@ from rich.text import Text
 from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
-from playfilo.tui import jobs, permissions, sessions, settings, sharing, travel, why
+from playfilo.tui import jobs, login, permissions, sessions, settings, sharing, travel, why
 from playfilo.tui.app import App
 from playfilo.tui.history import save_prompt
 from playfilo.tui.paint import Line, paint, plain
@@ -139,6 +139,8 @@ COMMANDS = {
     "session": Command(sessions.describe, "Show the session's file, tokens and cost"),
     "export": Command(sharing.export, "Save the session as .html, .md or .jsonl", "[FILE]"),
     "copy": Command(sharing.copy, "Copy the last reply"),
+    "login": Command(login.login, "Save a provider's API key", "[PROVIDER]", gives_way=True),
+    "logout": Command(login.logout, "Remove a saved key", "[PROVIDER]", gives_way=True),
     "import": Command(partial(_subcommand, "import"), "Bring in your history from Pi, Claude Code and Codex"),
     "demo": Command(partial(_subcommand, "demo"), "Watch a scripted model meet a dead end and jump back"),
     "quit": Command(_quit, "Leave"),

@@ -27,7 +27,7 @@ from playfilo.version import VERSION
 
 Opener = Callable[..., AbstractAsyncContextManager[Agent]]
 
-_WITHOUT_A_MODEL = ("demo", "import", "model")
+_WITHOUT_A_MODEL = ("login", "model", "demo", "import")
 
 
 async def run_app(opener: Opener, text: str = "", images: Sequence[Image] = (), *, pick_session: bool = False) -> None:
