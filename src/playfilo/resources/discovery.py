@@ -1,4 +1,4 @@
-"""Where instructions, skills and templates are looked for, and which wins."""
+"""Where instructions, skills, templates and named agents are looked for, and which wins."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from playfilo.config import Config
-from playfilo.resources.documents import Unusable, read_document, read_text
-from playfilo.resources.model import Instructions, Resources, Skill, Template
+from playfilo.resources.agents import read_agent
+from playfilo.resources.documents import MAX_DESCRIPTION, Unusable, command_name, read_document, read_text
+from playfilo.resources.model import Instructions, NamedAgent, Resources, Skill, Template
 from playfilo.text import one_line
 
 MAX_NAMED = 500
 MAX_SKILL_FOLDERS = 2000
-MAX_DESCRIPTION = 1024
 
 _INSTRUCTION_NAMES = ("agents.override.md", "agents.md", "claude.md")
 
-Named = TypeVar("Named", Skill, Template)
+Named = TypeVar("Named", Skill, Template, NamedAgent)
 
 
 def load_resources(cwd: Path, config: Config) -> Resources:
@@ -34,12 +34,20 @@ def load_resources(cwd: Path, config: Config) -> Resources:
         user / ".agents" / "skills",
     ]
     prompt_roots = [cwd / ".pi" / "prompts", config.home / "prompts", pi / "prompts"]
+    own_agent_roots = [config.home / "agents", pi / "agents", user / ".claude" / "agents"]
+    in_project = upwards[: repository + 1] if repository < len(upwards) else [cwd]
+    agent_roots = [folder / name / "agents" for folder in in_project if folder != user for name in (".pi", ".claude")]
 
     problems: list[str] = []
     instructions = _instructions([pi, config.home, *reversed(upwards)], problems)
     skills = _named([_skill_files(root, problems) for root in skill_roots], _skill, problems)
     templates = _named([filter(_is_markdown, _children(root, problems)) for root in prompt_roots], _template, problems)
-    return Resources(instructions, skills, templates, tuple(dict.fromkeys(problems)))
+    agents = _named(
+        [filter(_is_markdown, _children(root, problems)) for root in (*agent_roots, *own_agent_roots)],
+        lambda path: read_agent(path, is_users_own=path.parent in own_agent_roots),
+        problems,
+    )
+    return Resources(instructions, skills, templates, tuple(dict.fromkeys(problems)), agents)
 
 
 def _instructions(folders: list[Path], problems: list[str]) -> tuple[Instructions, ...]:
@@ -137,7 +145,7 @@ def _skill(path: Path) -> Skill | None:
         if not declared:
             return None  # A README, or a page that a skill refers to.
         raise Unusable("it needs a `description:` line between two `---` lines at the top")
-    name = _command_name(fields.get("name") or (path.parent.name if declared else path.stem))
+    name = command_name(fields.get("name") or (path.parent.name if declared else path.stem))
     listed = fields.get("disable-model-invocation", "").lower() not in ("true", "yes")
     return Skill(name, one_line(fields["description"], MAX_DESCRIPTION), path, body, listed)
 
@@ -147,8 +155,4 @@ def _template(path: Path) -> Template:
     if not body:
         raise Unusable("it has no text")
     description = one_line(fields.get("description", ""), MAX_DESCRIPTION) or one_line(body.partition("\n")[0], 60)
-    return Template(_command_name(path.stem), description, path, body, fields.get("argument-hint", ""))
-
-
-def _command_name(name: str) -> str:
-    return "-".join(name.split())[:64]
+    return Template(command_name(path.stem), description, path, body, fields.get("argument-hint", ""))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 MAX_FILE_BYTES = 256_000
 MAX_FRONT_MATTER = 16_000
+MAX_DESCRIPTION = 1024
 
 _OPENING = re.compile(r"---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
@@ -32,23 +33,36 @@ def read_text(path: Path) -> str:
     return text
 
 
+def command_name(name: str) -> str:
+    return "-".join(name.split())[:64]
+
+
 def read_document(path: Path) -> tuple[dict[str, str], str]:
     """The front matter's text fields, with keys in lower case, and the body."""
+    source, body = split_document(path)
+    return {key: value.strip() for key, value in front_matter(source).items() if isinstance(value, str)}, body
+
+
+def split_document(path: Path) -> tuple[str, str]:
+    """The text of the front matter, and the body."""
     text = read_text(path)
     opening = _OPENING.match(text, len(text) - len(text.lstrip()))
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
-        return {}, text.strip()
+        return "", text.strip()
     # Blank lines in place of the opening keep YAML's line numbers those of the file.
     source = "\n" * text.count("\n", 0, opening.end()) + text[opening.end() : closing.start()]
-    return _fields(source), text[closing.end() :].strip()
-
-
-def _fields(source: str) -> dict[str, str]:
-    import yaml
-
     if len(source) > MAX_FRONT_MATTER:
         raise Unusable(f"its front matter is over the limit of {MAX_FRONT_MATTER:,} characters")
+    return source, text[closing.end() :].strip()
+
+
+def front_matter(source: str) -> dict[str, object]:
+    """With keys in lower case."""
+    if not source:
+        return {}
+    import yaml
+
     try:
         # BaseLoader builds nothing but strings, lists and dicts, so `name: no` is a name.
         table = yaml.load(source, yaml.BaseLoader) or {}
@@ -61,4 +75,4 @@ def _fields(source: str) -> dict[str, str]:
         raise Unusable("its front matter is nested too deeply") from None
     if not isinstance(table, dict):
         raise Unusable("its front matter is not made of `key: value` lines")
-    return {key.lower(): value.strip() for key, value in table.items() if isinstance(value, str)}
+    return {key.lower(): value for key, value in table.items()}

@@ -47,12 +47,27 @@ class Template:
 
 
 @dataclass(frozen=True)
+class NamedAgent:
+    name: str
+    description: str
+    path: Path
+    body: str
+    tools: tuple[str, ...] | None = None
+    """As permission rules, such as `read` or `bash(git diff *)`. `None` is all that its parent has."""
+    without: tuple[str, ...] = ()
+    model: str | None = None
+    is_users_own: bool = False
+    """If not, it came with the project, and may not choose a provider."""
+
+
+@dataclass(frozen=True)
 class Resources:
     instructions: tuple[Instructions, ...] = ()
     skills: tuple[Skill, ...] = ()
     templates: tuple[Template, ...] = ()
     problems: tuple[str, ...] = ()
     """One line for each file that was skipped, with the cause."""
+    agents: tuple[NamedAgent, ...] = ()
 
     def prompt_section(self) -> str:
         """For the system prompt. Empty if there is nothing to say."""
