@@ -152,7 +152,7 @@ async def test_a_jump_goes_through_a_template_that_makes_roles_alternate(server,
 
 async def test_the_servers_window_and_what_has_no_effect_are_told(server, project, notices):
     server.answers["/v1/models"]["data"][0]["max_model_len"] = 32_000
-    async with agent_on(server, on_event=notices, thinking="high") as agent:
+    async with agent_on(server, on_event=notices, thinking="medium") as agent:
         await agent.prompt("one")
         await agent.prompt("two")
         assert agent.context_window == 32_000

@@ -14,7 +14,7 @@ from playfilo.agent.retry import with_retries
 from playfilo.agent.run import Run
 from playfilo.errors import PlayfiloError
 from playfilo.history.context import context
-from playfilo.history.messages import AssistantMessage, Text, ThinkingLevel, Usage
+from playfilo.history.messages import AssistantMessage, Text, Usage
 from playfilo.llm.connect import known_keys, prepare
 from playfilo.llm.model import Delta, ModelError
 
@@ -42,11 +42,10 @@ async def next_reply(run: Run) -> AssistantMessage:
 
 async def _meet_the_model(run: Run) -> None:
     """Before anything is measured against its window, which only its server may know."""
-    runtime, config = run.runtime, run.runtime.services.config
+    runtime = run.runtime
     if run.steps == 1:  # The user may have logged in since the last prompt.
-        runtime.services.redactor.keys.update(known_keys(config))
-    is_usual = runtime.thinking == config.value("thinking", ThinkingLevel, "medium")
-    for remark in await prepare(runtime.model, None if is_usual else runtime.thinking):
+        runtime.services.redactor.keys.update(known_keys(runtime.services.config))
+    for remark in await prepare(runtime.model, runtime.thinking if runtime.thinking_is_chosen else None):
         runtime.dispatcher.warn(remark)
 
 

@@ -1,0 +1,18 @@
+from tests.support.fake_server import ANTHROPIC
+
+KEY = "sk-made-up-0123456789abcdef"
+
+
+def test_a_first_start_offers_login_and_the_key_is_typed_unseen(launch, server, home):
+    app = launch(protocol=None, env={"ANTHROPIC_BASE_URL": server.url})
+    app.sees("/login", "ollama", "/demo")
+    app.submit("/login", then="Provider:")
+    app.press("1\r")
+    app.sees("API key for anthropic")
+    app.press(f"{KEY}\r")
+    app.sees("Saved the key", "The model is anthropic/")
+    app.submit("hello", then="OK.")
+    assert (server.requests[0].protocol, server.requests[0].key) == (ANTHROPIC, KEY)
+    app.submit("/logout anthropic", then="Removed the key for anthropic.")
+    assert KEY not in app.text
+    assert not [file for file in home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
