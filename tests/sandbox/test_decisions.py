@@ -134,6 +134,9 @@ def test_a_rule_admits_no_other_spelling(command):
         ),
         *("sudo -u me git push", "timeout 5 git push", "bash -lc 'cd x && git push'", "eval git push", "git -C x push"),
         *("git \\\n push", "\\git push", "git push 'open", "git > f push", "git 2>/dev/null push -f"),
+        *("bash -euo pipefail -c 'git push'", "bash <<'END'\nset -e\ngit push\nEND", "eval git -c a=b push"),
+        *("uv run git push", "python3 -m git push", "npx -y git push", "stdbuf -oL git push"),
+        "find . -maxdepth 2 -type d -name .git -not -path './a/*' -not -path './b/*' -execdir git push ';'",
     ],
 )
 def test_deny_finds_its_command_wherever_it_stands(command):
@@ -146,10 +149,40 @@ def test_deny_leaves_other_commands(command):
 
 
 @pytest.mark.parametrize(
+    ("rule", "denied", "others"),
+    [
+        (
+            "git push --force *",
+            ["git push origin main --force", "git push -u --force"],
+            ["git push --force-with-lease"],
+        ),
+        ("git push -f", ["git push -uf", "git -C x push -f"], ["git push", "git add -f"]),
+        ("rm -rf *", ["rm -fr a", "rm -r -f a", "rm -rfv a", "rm a -rf"], ["rm -r a", "rm -f a", "cp -rf a b"]),
+        ("git push origin main", ["git push -u origin main"], ["git push -u origin topic"]),
+        ("find -delete *", ["find . -name a -delete"], ["find . -maxdepth 1 -follow"]),
+        ("rm -rf /", ["rm -fr /"], ["rm -fr build"]),
+        ("git commit --no-verify *", ["git commit -m x --no-verify"], ["git commit -m 'no --no-verify'"]),
+    ],
+)
+def test_only_deny_finds_options_in_any_place_and_order(rule, denied, others):
+    rules = [f"bash({rule})"]
+    assert [each for each in denied + others if verdict(bash(each), "full", deny=rules) == "deny"] == denied
+    assert {verdict(bash(each), allow=rules) for each in denied} == {"ask"}
+
+
+def test_deny_covers_what_a_link_leads_to(tmp_path):
+    (tmp_path / "link").symlink_to("target")
+    assert verdict(file("read", tmp_path / "target/key"), "full", deny=[f"read({tmp_path}/link/*)"]) == "deny"
+
+
+@pytest.mark.parametrize(
     ("rule", "call", "denied", "allowed"),
     [
         ("edit(docs/*)", file("write", "/p/docs/a/b.md"), True, True),
         ("edit(docs/**/*.md)", file("edit", "/p/docs/b.md"), True, True),
+        ("Edit(/docs/**)", file("edit", "/p/docs/a"), True, False),
+        ("edit(secrets/)", file("edit", "/p/app/secrets/a"), True, False),
+        ("Read(//u/a/**)", file("read", "/u/a/b", beyond="hidden"), True, True),
         ("edit(docs)", file("edit", "/p/src/a"), False, False),
         ("edit(app/[id])", file("edit", "/p/app/[id]/page.js"), True, True),
         ("edit(docs/*)", file("edit", "/p/docs/link", "/p/src/a"), True, False),
@@ -170,6 +203,7 @@ def test_rules_for_files_and_other_tools(rule, call, denied, allowed):
     ("call", "rules"),
     [
         (bash("git push origin && rm 'a b'"), ("bash(git push *)", "bash(rm 'a b')")),
+        (bash(f"cd {'a' * 40} && git push origin"), (f"bash(cd {'a' * 40})", "bash(git push origin)")),
         (bash("uv run x"), ("bash(uv run x)",)),
         (bash("rm *.o"), ()),
         (bash("ls > f"), ()),
@@ -183,7 +217,7 @@ def test_always_adds_rules_that_admit_the_call(call, rules):
     assert (verdict(call, allow=rules) != "ask") == bool(rules)
 
 
-@pytest.mark.parametrize("text", ["", "git push", "bash(ls", "bash(echo ')", "mcp__db(select *)"])
+@pytest.mark.parametrize("text", ["", "git push", "bash(ls", "bash(echo ')", "mcp__db(select *)", "read(\0)"])
 def test_a_rule_that_cannot_be_read_is_named(text):
     with pytest.raises(PlayfiloError, match="rule"):
         parse_rule(text, Path("/p"), Path("/u"))

@@ -17,7 +17,12 @@ _JOINING = {"program", "list", "pipeline", "redirected_statement", "&&", "||", "
 _LITERAL = {"command_name", "concatenation", "word", "number", "raw_string", "string", "string_content", '"'}
 # Where the grammar and bash have been known to part ways: controls, spaces beyond ASCII, and continued lines.
 _DOUBTFUL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|[^\S \t\n]|\\\s")
-_WRAPPERS = {"command", "doas", "env", "exec", "find", "nice", "nohup", "setsid", "sudo", "time", "timeout", "xargs"}
+_WRAPPERS = {
+    *("command", "doas", "env", "exec", "find", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout"),
+    *("watch", "xargs", "bunx", "npx", "uvx"),
+}
+# As in `uv run pytest`, `bundle exec rake` and `python -m pip`.
+_RUNNERS = re.compile(r"(bundle|conda|npm|pdm|pipenv|pnpm|poetry|uv|yarn) (run|exec|dlx)|python[\d.]* -m")
 _SHELLS = {"bash", "dash", "eval", "sh", "zsh"}
 _MAX_NESTING = 4
 _MAX_SKIPPED = 12
@@ -45,14 +50,31 @@ def possible_commands(text: str, depth: int = 0) -> Iterator[Words]:
     for node in _below(_parse(text.replace("\\\n", ""))):
         if node.type not in ("command", "ERROR") or not (words := _words(node)):
             continue
-        wrapped = _name(words[0]) in _WRAPPERS or node.type == "ERROR"
-        for start in range(min(len(words), _MAX_SKIPPED) if wrapped else 1):
+        for start in _starts(words, is_broken=node.type == "ERROR"):
             program, *rest = words[start:]
             yield (program, *rest)
             yield from ((_name(program), *tail) for tail in _without_leading_options(rest))
             if _name(program) in _SHELLS and depth < _MAX_NESTING and not (start and words[start - 1] in _SHELLS):
-                script = " ".join(word for word in rest if not re.fullmatch(r"-\w*c\w*", word))
-                yield from possible_commands(script, depth + 1)
+                yield from possible_commands(" ".join(rest) if program == "eval" else _script(rest, node), depth + 1)
+
+
+def _starts(words: Words, *, is_broken: bool) -> list[int]:
+    """Where among the words a command may begin."""
+    program = _name(words[0])
+    if not (is_broken or program in _WRAPPERS or _RUNNERS.fullmatch(" ".join((program, *words[1:2])))):
+        return [0]
+    late = [at + 1 for at in range(_MAX_SKIPPED, len(words) - 1) if words[at] in ("-exec", "-execdir")]
+    return [*range(min(len(words), _MAX_SKIPPED)), *late[:_MAX_SKIPPED]]
+
+
+def _script(arguments: list[str], shell: "Node") -> str:
+    """What follows its `-c`, else its arguments and its here-document."""
+    for index, word in enumerate(arguments):
+        if re.fullmatch(r"-\w*c\w*", word):
+            return " ".join(word for word in arguments[index + 1 :] if word != "--")
+    redirects = shell.parent.children_by_field_name("redirect") if shell.parent else ()
+    bodies = (_text(node) for each in redirects for node in each.children if node.type == "heredoc_body")
+    return "\n".join([" ".join(arguments), *bodies])
 
 
 def _without_leading_options(words: list[str]) -> Iterator[list[str]]:
