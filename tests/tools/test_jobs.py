@@ -63,6 +63,21 @@ async def test_a_job_that_ends_at_once_says_how(use, jobs, monkeypatch):
     assert said.startswith("no\n\n[Job 1 (echo no; exit 2) ended with exit code 2.") and not jobs.take_news()
 
 
+async def test_a_job_that_ends_in_an_ampersand_lasts_as_long_as_its_processes(use, jobs, project):
+    command = f"({WAIT}; echo late) & (exit 3) &\n"
+    assert "Started job 1." in await use(BASH, command=command, background=True)
+    assert [job.command for job in jobs.running()] == [command]
+    (project / "go").touch()
+    said = await use(JOB, id=1, action="wait")
+    assert said.startswith("late\n") and "exit code 3" in said
+
+
+async def test_a_command_outside_the_sandbox_hears_that_its_tmp_is_another(use, project):
+    command = "echo 'open /tmp/body.md: no such file or directory'; exit 1"
+    assert "/tmp is the machine's own" in await use(BASH, command=command, outside_sandbox=True)
+    assert "machine's own" not in await use(BASH, command=command)
+
+
 async def test_stopping_and_closing_end_every_process(use, jobs):
     for _ in range(2):
         await use(BASH, command="sleep 300 & echo $!; wait", background=True)

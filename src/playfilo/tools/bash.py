@@ -1,8 +1,9 @@
 """The `bash` tool, and the same shell for the user's own commands."""
 
 import asyncio
+import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playfilo.agent.tool import Tool, ToolContext, ToolResult, environment_of
@@ -20,6 +21,8 @@ MAX_TIMEOUT = 24 * 3600
 _FIRST_MOMENT = 0.3
 """Seconds. A job that ends within them, as one that cannot start does, is reported with its id."""
 _NEXT = "Use `job` to read it, or to wait if you need its result."
+_AWAIT_CHILDREN = '\nwait $!; set -- $?; wait; exit "$1"'
+_OTHER_TMP = "[Outside the sandbox, /tmp is the machine's own. Hand a file over in the project, or in the command.]"
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,9 @@ class ShellOutcome:
 class _Shell:
     """A command in a task of its own, which can outlive the call that started it."""
 
-    def __init__(self, text: str, context: ToolContext) -> None:
+    def __init__(self, text: str, context: ToolContext, *, then: str = "") -> None:
         self._text, self._environment, self._began = well_formed(text), environment_of(context), time.monotonic()
+        self._script = self._text + then
         self._output = Output(context)
         self._started: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self._run())
@@ -51,7 +55,7 @@ class _Shell:
         code = None
         try:
             # With no await between the two, so that no abort falls between starting and guarding.
-            command = Command(self._text, self._environment, self._output.add)
+            command = Command(self._script, self._environment, self._output.add)
             self._started.set_result(command.leader)
             code = await command.wait()
         finally:
@@ -114,14 +118,22 @@ async def run_shell(
 async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
     if arguments.get("background"):
         environment_of(context).jobs.check_room()
-        job = await _Shell(arguments["command"], context).as_job()
+        # With a last `&` the job would end at once, and leave its server where nothing can read or stop it.
+        then = _AWAIT_CHILDREN if re.search(r"(?<![&\\])&\Z", arguments["command"].rstrip()) else ""
+        job = await _Shell(arguments["command"], context, then=then).as_job()
         await asyncio.wait([job.task], timeout=_FIRST_MOMENT)
         if job.task.done():
             return job_result(job)
         return ToolResult.of(f"[Started job {job.id}. {_NEXT}]", _job_details(job))
     timeout = min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT)
     outcome = await run_shell(arguments["command"], context, timeout)
+    if arguments.get("outside_sandbox") and outcome.exit_code and _misses_temporary_file(outcome.output):
+        outcome = replace(outcome, remark=_OTHER_TMP)
     return ToolResult.of(outcome.output, _job_details(outcome.job)) if outcome.job else _result(outcome, timeout)
+
+
+def _misses_temporary_file(output: str) -> bool:
+    return any("/tmp/" in line and "no such file" in line.lower() for line in output.splitlines())
 
 
 def job_result(job: Job) -> ToolResult:
