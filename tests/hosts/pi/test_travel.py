@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from playfilo.text import MASK
 from tests.hosts.pi.driving import KEY, all_nodes, calls, check_recorded, jump_to, node_saying, query, said, tobe, until
 from tests.support import needs
@@ -181,3 +183,11 @@ async def test_an_sdk_host_that_disposes_at_once_gets_the_answer_after_three_jum
     assert "A SUMMARY of the story." in said(asked[3])[0] and "limits.jumps" in said(asked[4])[-1]
     assert all_nodes()[-1].message.text == "The end."
     check_recorded(pi.file, same_hashes=False)
+
+
+@pytest.mark.parametrize("pi", ["0.61.1"], indirect=True)
+async def test_an_sdk_host_fires_no_start_and_its_resume_is_logged_all_the_same(pi, server):
+    async with agent_on(server, session=pi.file) as agent:
+        await agent.prompt("Earlier.")
+    pi.run([needs.node(), needs.ROOT / "tests/hosts/pi/host.mjs", pi.package, pi.file, "Again."])
+    assert query("SELECT action_type FROM action_log") == [("BOOT",)]
