@@ -103,7 +103,7 @@ def parse_rule(text: str, project: Path, user: Path) -> Rule:
         pattern = f"{user}{pattern[1:]}"
     path = os.path.normpath(project / ("" if "/" in pattern else "**") / re.sub("^/+", "/", pattern))
     # A call may name the target of a link, such as that of `~/.aws` into a folder of dotfiles.
-    other_paths = tuple(map(os.path.normpath, [*others, os.path.realpath(path)]))
+    other_paths = (*map(os.path.normpath, others), os.path.realpath(path))
     return Rule(text, tool, path=path, reaches_out=pattern.startswith("/"), other_paths=other_paths)
 
 
