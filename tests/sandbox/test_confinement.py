@@ -241,3 +241,16 @@ async def test_a_kill_leaves_no_process_or_private_folder_and_the_next_command_c
     assert (killed.returncode, killed.stdout, listing(temporary)) == (-9, b"", [])
     assert ".envrc" in listing(project)
     assert await box_in(project).works("true") and listing(project) == []
+
+
+async def test_files_move_into_and_out_of_the_working_folder_which_itself_stays(box_in, repository):
+    (folder := repository / "packages" / "app").mkdir(parents=True)
+    box = box_in(folder)
+    assert await box.works("git mv ../../a a && git mv a ../b")
+    for name in ("packages", "packages/app", ".git"):
+        assert not await box.works(f"cd ../.. && mv {name} {name}.old")
+    assert listing(repository) == [".git", "packages"] and listing(folder.parent) == ["app", "b"]
+
+
+async def test_a_git_command_that_succeeds_without_its_setting_gets_the_hint(box):
+    assert HINT in await box.says("git branch old && git checkout -b new --track old")

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from playfilo.errors import PlayfiloError
+from playfilo.fs import private_folder
 from playfilo.sandbox.layout import ROOT, Layout
 from playfilo.text import one_line
 
@@ -93,13 +94,22 @@ class Bubblewrap:
 
 
 def _mounts(layout: Layout) -> Iterator[str]:
-    yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+    yield from ("--ro-bind", "/", "/")
+    # A folder with a mount on it cannot be renamed, even where a later mount covers that one. Left in view, it would
+    # be a file system of its own, and `git mv` out of it would fail.
+    for pin in layout.pinned():
+        if pin.path not in layout.mounts:
+            yield from ("--ro-bind-try", str(pin.shown), str(pin.shown))
+    yield from ("--dev", "/dev", "--proc", "/proc")
     emptied = []
-    for mount in layout.pinned():
+    for mount in layout:
         path = str(mount.path)
         if mount.path == ROOT:
             continue
-        if mount.access != "hidden":
+        if mount.overlay and mount.shown.is_dir():
+            folders = (str(private_folder(mount.overlay / name)) for name in ("changes", "work"))
+            yield from ("--overlay-src", str(mount.shown), "--overlay", *folders, path)
+        elif mount.access != "hidden":
             yield from ("--bind-try" if mount.access == "write" else "--ro-bind-try", str(mount.shown), path)
         elif mount.shown.is_dir():
             emptied.append(path)

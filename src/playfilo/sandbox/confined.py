@@ -14,7 +14,9 @@ from playfilo.sandbox.limits import TMP
 
 # A command gets its own of these. Ours hold this process's variables and open files.
 _KERNELS = (Path("/proc"), Path("/dev"))
-_BLOCKED = re.compile(r"read-only file system|\bEROFS\b|network is unreachable|could not resolve host", re.IGNORECASE)
+_BLOCKED = re.compile(
+    r"read-only file system|\bEROFS\b|network is unreachable|could not (resolve host|write config file)", re.IGNORECASE
+)
 _PERHAPS_BLOCKED = re.compile(
     r"permission denied|not permitted|resource busy|is a directory|name resolution|connect|network|"
     r"\b(unable to|failed to|cannot|can't|could not|couldn't) (create|write|open|lock|make|fetch|download|sign)|"

@@ -1,7 +1,7 @@
 """The file system as a confined tool sees it. Commands get it as mounts; `read`, `write` and `edit` look paths up."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -21,6 +21,8 @@ class Mount:
     access: Access
     source: Path | None = None
     """What is shown at `path`, if not the path itself."""
+    overlay: Path | None = None
+    """With it, commands may write here all the same. Their changes go to its `changes`, and the source is untouched."""
 
     @property
     def shown(self) -> Path:
@@ -40,6 +42,12 @@ class Layout:
     def plus(self, mounts: Iterable[Mount]) -> "Layout":
         return Layout({**self.mounts, **{mount.path: mount for mount in mounts}})
 
+    def without_originals(self, folders: Collection[Path]) -> "Layout":
+        """For folders that a copy is to be shown at: no mount in them may bring the original back, as for `.git`."""
+        inside = {path for path in self.mounts if any(folder in path.parents for folder in folders)}
+        kept = (mount for mount in self if mount.access == "hidden" or mount.path not in inside)
+        return Layout({mount.path: mount for mount in kept})
+
     def at(self, path: Path) -> Mount:
         while path not in self.mounts:
             path = path.parent
@@ -47,6 +55,10 @@ class Layout:
 
     def on_host(self, path: Path) -> Path:
         mount = self.at(path)
+        if mount.overlay and path != mount.path:
+            changed = mount.overlay / "changes" / path.relative_to(mount.path)
+            if os.path.lexists(changed):
+                return changed
         return mount.source / path.relative_to(mount.path) if mount.source else path
 
     def resolve(self, path: Path) -> Path:

@@ -27,7 +27,7 @@ from playfilo.text import one_line
 class Sandbox:
     """Nothing is started or looked up before it is needed.
 
-    `mounts` go over the usual ones: with them, a private copy is shown at the project's path.
+    `mounts` go over the usual ones: with them, a task's copy is shown at the project's path.
     """
 
     def __init__(
@@ -43,6 +43,15 @@ class Sandbox:
         self._project: Project | None = None
         self._commands: list[subprocess.Popen[bytes]] = []
         self._expected: dict[Path, Path | None] = {}
+
+    def for_task(
+        self, base: Environment, *, network: bool, mounts: Sequence[Mount] | None = None, project: Project | None = None
+    ) -> "Sandbox":
+        """One with its own processes, loopback and `/tmp`. Without `mounts`, it shows the files that this one does."""
+        settings = replace(self._settings, network=network or self._settings.network)
+        other = Sandbox(base, self._home, settings, self._redactor, self._mounts if mounts is None else mounts)
+        other._project = self._project if mounts is None else project
+        return other
 
     @cached_property
     def problem(self) -> str | None:
@@ -138,8 +147,11 @@ class Sandbox:
 
     def _plain_layout(self, *, read_only: bool) -> Layout:
         layout = plain_layout(self.project, self._home, self._settings, self._base.variables, read_only=read_only)
+        layout = layout.without_originals([mount.path for mount in self._mounts if mount.source])
+        mounts = [mount for mount in self._mounts if mount.source or layout.at(mount.path).access != "hidden"]
         return layout.plus(
-            replace(mount, access="read") if read_only and mount.access == "write" else mount for mount in self._mounts
+            replace(mount, access="read", overlay=None) if read_only and mount.access != "hidden" else mount
+            for mount in mounts
         )
 
     def _layout(self, *, read_only: bool, readable: Iterable[Path] = ()) -> Layout:
@@ -152,12 +164,12 @@ class Sandbox:
         return layout.protecting([*self.project.protected(), *self.project.forbidden()])
 
     def _with_placeholders(self, layout: Layout) -> Layout:
-        forbidden = self.project.forbidden()
+        forbidden = [layout.on_host(path) for path in self.project.forbidden() if path in layout.mounts]
         protected = list(self.project.protected())
         for path in protected:
             if target := link_target(source := layout.on_host(path)):
                 self._expected.setdefault(source, target)
-        self._expected |= {path: None for path in forbidden if path in layout.mounts and not os.path.lexists(path)}
+        self._expected |= {path: None for path in forbidden if not os.path.lexists(path)}
         mounts = [layout.mounts[path] for path in map(layout.resolve, protected) if path in layout.mounts]
         held = self._placeholders.hold(mount.shown for mount in mounts if mount.access == "read")
         stand_in = self._scratch / "placeholder"
