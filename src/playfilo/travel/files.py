@@ -7,7 +7,7 @@ files and head together, and `wording.py` says what happened.
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -25,7 +25,9 @@ from playfilo.travel.restoring import Restorer
 from playfilo.travel.timeline import read_timeline, time_of
 from playfilo.travel.wording import Wording
 from playfilo.workspace.diff import Change, FileDiff
+from playfilo.workspace.merge import merge
 from playfilo.workspace.snapshot import SnapshotError
+from playfilo.workspace.workspace import Workspace
 
 DIFFERENCES = "playfilo-files-differ"
 """The `customType` of the entry that tells the model which files are not as it remembers."""
@@ -48,9 +50,10 @@ class FileMove:
 
 
 class Files:
-    def __init__(self, services: SessionServices) -> None:
+    def __init__(self, services: SessionServices, workspace: Workspace | None = None) -> None:
+        """`workspace` is a task's own copy of the project."""
         self._services = services
-        self._recorder = SnapshotRecorder(services)
+        self._recorder = SnapshotRecorder(services, workspace)
         self._workspace = self._recorder.workspace
         self._restorer = Restorer(services.store, self._recorder)
         self._wording = Wording(self._workspace.from_cwd)
@@ -165,6 +168,32 @@ class Files:
     async def differing(self, session: Session) -> tuple[str, ...]:
         """The files that are not as the session's context remembers them. None, where snapshots cannot tell."""
         return self._nearby(change.path for change in (await self._differences_from_context(session))[1])
+
+    # For tasks.
+
+    async def snapshot(self, session: Session) -> str:
+        """Of the files as they are now."""
+        return await self._present(session)
+
+    async def prepare_merge(self, session: Session, base: str, theirs: str) -> FileMove:
+        """To take on what changed between two snapshots. Raises `MergeConflict`."""
+        await self.start()
+        present = await self._present(session)
+        found = await asyncio.to_thread(merge, self._services.config, self._workspace.root, base, theirs, present)
+        plan = Plan(Evidence(found.present, found.result, found.changes), tuple(found.changes), {}, (), ())
+        changed = self._nearby(change.path for change in found.changes)
+        return FileMove(self._wording.merged(found.changes), changed, _present=present, _plan=plan)
+
+    def as_users_move(self, session: Session, move: FileMove) -> FileMove:
+        """Before the user's merge is carried out: the head gets the files as they are, to come back to."""
+        assert move._present
+        self._told = None
+        return replace(move, way_back=self._restorer.pin(session, move._present, "idle", always=False))
+
+    async def write(self, move: FileMove) -> None:
+        """A merge inside a tool's call, whose batch takes the snapshots."""
+        if move._plan and move._plan.changes:
+            await self._restorer.write(move._plan)
 
     async def _evidence(self, session: Session, present: str, node_id: str | None, ours: Sequence[Moment]) -> Evidence:
         store = self._services.store

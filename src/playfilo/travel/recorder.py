@@ -38,8 +38,9 @@ class DiskReader:
 
 
 class SnapshotRecorder:
-    def __init__(self, services: SessionServices) -> None:
-        self.workspace = Workspace(services.config, work_tree_of(services.cwd), services.cwd, services.store.location)
+    def __init__(self, services: SessionServices, workspace: Workspace | None = None) -> None:
+        root = work_tree_of(services.cwd)
+        self.workspace = workspace or Workspace(services.config, root, services.cwd, services.store.location)
         self.enabled = services.persistent and self.workspace.settings.enabled
         self._services = services
         self._last: asyncio.Task[Snapshot | SnapshotError] | None = None

@@ -68,7 +68,16 @@ class Restorer:
                 snapshot = reader.snapshot().id  # Not the target's, where files were left alone.
                 on_loop(lambda: arrive(snapshot))
 
-        await _to_the_end(write_and_arrive)
+        await to_the_end(write_and_arrive)
+
+    async def write(self, plan: Plan) -> None:
+        """With no move of the head. A kill leaves a journal without a ticket, which the next start takes back."""
+
+        def write(_: OnLoop) -> None:
+            with self._workspace.restoring(plan.changes, plan.snapshots):
+                pass
+
+        await to_the_end(write)
 
     async def recover(self) -> tuple[Recovery, str | None] | None:
         """Settle a restore that a kill cut short. Unless it stands: what was done, and the node that it left."""
@@ -76,7 +85,7 @@ class Restorer:
         def recover(on_loop: OnLoop) -> Recovery | None:
             return self._workspace.recover(lambda text: on_loop(lambda: self._mark_ends(Ticket(*json.loads(text)))))
 
-        if not (recovery := await _to_the_end(recover)):
+        if not (recovery := await to_the_end(recover)):
             return None
         return (recovery, Ticket(*json.loads(recovery.ticket)).head if recovery.ticket else None)
 
@@ -104,7 +113,7 @@ class Restorer:
         return True
 
 
-async def _to_the_end(work: Callable[[OnLoop], T]) -> T:
+async def to_the_end(work: Callable[[OnLoop], T]) -> T:
     """Run work in a thread, with a way to call back on the event loop. However many aborts come, they wait for it."""
     loop = asyncio.get_running_loop()
 

@@ -44,6 +44,11 @@ class Wording:
             lines.append("To get the files back as you left them, jump to the node you came from with files: restore.")
         return "\n".join(lines)
 
+    def merged(self, changes: Sequence[Change]) -> str:
+        if not changes:
+            return "No file had to change."
+        return f"Changed {count(len(changes), 'file')}: {self._names([change.path for change in changes])}."
+
     def refusal(self, plan: Plan) -> str:
         return (
             "Restoring would revert changes that the user or another session made, outside your tool calls: "

@@ -12,6 +12,7 @@ from playfilo.store.upkeep import space
 from playfilo.upkeep import home
 from playfilo.upkeep.tool_outputs import output_names, unnamed_outputs
 from playfilo.workspace import upkeep as snapshot_stores
+from playfilo.workspace.task_folders.places import clear_abandoned
 
 GRACE_SECONDS = 3600
 """A younger file stays, since a running session may be about to refer to it."""
@@ -36,6 +37,7 @@ def sizes(config: Config, store: Store) -> dict[str, int]:
 
 
 def collect(config: Config, store: Store) -> Freed:
+    clear_abandoned(config.home)
     blobs = space.delete_unused_blobs(store)
     with store.transaction():
         fulltext.compact(store)
