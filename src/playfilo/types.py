@@ -1,7 +1,7 @@
 """The other types that the public API takes, returns and raises."""
 
 from playfilo.agent.approval import Approver, PermissionAnswer, PermissionRequest
-from playfilo.agent.events import CompactionReason
+from playfilo.agent.events import CompactionReason, TaskInfo
 from playfilo.agent.moves import THINKING_LEVELS
 from playfilo.agent.permissions import PermissionRules
 from playfilo.agent.statistics import Statistics
@@ -41,6 +41,7 @@ from playfilo.tools.user_shell import ShellResult
 from playfilo.travel.files import FileMove
 from playfilo.travel.undo import Confirm
 from playfilo.workspace.diff import Change, FileDiff
+from playfilo.workspace.merge import MergeConflict
 from playfilo.workspace.snapshot import SnapshotError, Version
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "LineVersion",
     "Link",
     "ListedModel",
+    "MergeConflict",
     "Message",
     "Model",
     "ModelError",
@@ -89,6 +91,7 @@ __all__ = [
     "ShellResult",
     "SnapshotError",
     "Statistics",
+    "TaskInfo",
     "Thinking",
     "ThinkingLevel",
     "ToolCall",

@@ -5,6 +5,7 @@ import copy
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -26,6 +27,9 @@ MAX_RESULT = 200_000
 
 _ABORT_TAIL = 4000
 _MAX_AT_ONCE = 8
+
+CURRENT_CALL: ContextVar[tuple[Run, ToolCall]] = ContextVar("current call")
+"""For a tool that works with the run itself, as `delegate` does."""
 
 
 async def run_batch(run: Run, calls: Sequence[ToolCall]) -> tuple[ToolCall, Jump] | None:
@@ -98,6 +102,7 @@ class _Batch:
 
     async def _call(self, index: int) -> ToolResultMessage | Jump:
         call, dispatcher = self._open[index], self._run.runtime.dispatcher
+        CURRENT_CALL.set((self._run, call))
         dispatcher.emit(ToolStart(call))
         try:
             returned = await self._execute(index, call)

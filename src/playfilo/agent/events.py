@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage, UserMessage
+from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage, Usage, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.llm.model import Delta
 from playfilo.sandbox.jobs import JobInfo
+from playfilo.workspace.diff import FileDiff
 
 CompactionReason = Literal["manual", "threshold", "overflow"]
 
@@ -129,6 +130,59 @@ class JobEnded:
     job: JobInfo
 
 
+@dataclass(frozen=True, kw_only=True)
+class TaskInfo:
+    """How a task stands."""
+
+    id: str
+    """Of its session."""
+    name: str
+    """Such as `task 2`, `attempt 1` or `side question`."""
+    text: str
+    call_id: str | None
+    """Of the `delegate` call that started it."""
+    files: Literal["read", "own"]
+    model: str
+    head: str
+    state: Literal["waiting", "running", "done", "failed", "stopped"] = "waiting"
+    activity: str = ""
+    """Its latest call, in a few words."""
+    steps: int = 0
+    usage: Usage | None = None
+    seconds: float = 0
+    answer: str = ""
+    error: str | None = None
+    changes: tuple[FileDiff, ...] = ()
+    unkept: tuple[str, ...] = ()
+    """Files that it made or changed and that snapshots leave out, so that `adopt` cannot bring them."""
+    passed: bool | None = None
+    """Whether an attempt passed its check, if it had one."""
+    check_output: str = ""
+
+    @property
+    def line_counts(self) -> tuple[int, int]:
+        """Lines added and removed."""
+        counts = [change.line_counts for change in self.changes]
+        return sum(added for added, _ in counts), sum(removed for _, removed in counts)
+
+
+@dataclass(frozen=True)
+class TaskStart:
+    task: TaskInfo
+
+
+@dataclass(frozen=True)
+class TaskUpdate:
+    task: TaskInfo
+    event: "Event"
+    """What has happened inside it."""
+
+
+@dataclass(frozen=True)
+class TaskEnd:
+    task: TaskInfo
+
+
 @dataclass(frozen=True)
 class Notice:
     """Something that the user should know, though the work goes on."""
@@ -155,5 +209,8 @@ Event = (
     | ResultsCleared
     | QueueChanged
     | JobEnded
+    | TaskStart
+    | TaskUpdate
+    | TaskEnd
     | Notice
 )

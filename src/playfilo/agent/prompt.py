@@ -11,6 +11,7 @@ from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.errors import describe_failure
 from playfilo.history.messages import AssistantMessage, Text, UserMessage
+from playfilo.session.relocation import tell_new_folder
 
 
 async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutput | None) -> AssistantMessage:
@@ -22,9 +23,10 @@ async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutpu
     dispatcher.emit(AgentStart())
     end = AgentEnd(aborted=True)
     try:
+        runtime.paused_until.clear()  # The user has chosen to try now.
         runtime.record_settings()
         incoming, steering = runtime.queues.around(prompt), False
-        await _set_the_scene(run, incoming)
+        await set_the_scene(run, incoming)
         while incoming:
             reply = await loop(run, incoming, steering=steering)
             while output and (correction := output.check(reply)):
@@ -47,10 +49,11 @@ async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutpu
             dispatcher.emit(end)
 
 
-async def _set_the_scene(run: Run, incoming: list[UserMessage]) -> None:
+async def set_the_scene(run: Run, incoming: list[UserMessage]) -> None:
     """Add what the model should know before it reads the prompt."""
     try:
         await run.runtime.files.tell_differences(run.runtime.session)
+        tell_new_folder(run.runtime.session)
         await brief(run)
     except asyncio.CancelledError:  # An abort loses no prompt, however soon it comes.
         for message in incoming:

@@ -30,4 +30,4 @@ async def make_request(run: Run, shown: Sequence[Shown], room: int, *last: Messa
     messages, binding = repair(
         [*sent, *last], Audience(info.provider, info.api, info.id, prompt.id, tools.id, info.images)
     )
-    return Request(run.system_prompt, messages, run.specs, runtime.thinking, runtime.session.info.id, room), binding
+    return Request(run.system_prompt, messages, run.specs, runtime.thinking, runtime.cache_key, room), binding

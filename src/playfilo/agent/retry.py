@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -15,11 +16,13 @@ _LONGEST_BACKOFF = 60
 
 
 async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[AssistantMessage]]) -> AssistantMessage:
-    emit, retries = runtime.dispatcher.emit, 0
+    emit, provider, retries = runtime.dispatcher.emit, runtime.model.info.provider, 0
     outcome: str | None = "aborted"
     wasted: Usage | None = None
     try:
         while True:
+            while (pause := runtime.paused_until.get(provider, 0) - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
             try:
                 reply, outcome = await attempt(), None
                 return _with_cost_of(wasted, reply)
@@ -27,6 +30,9 @@ async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[Assista
                 error.usage = wasted = total_usage([wasted, error.usage])
                 outcome = str(error)
                 seconds = _wait_after(error, retries, runtime.retry)
+                if error.rate_limited:
+                    until = max(runtime.paused_until.get(provider, 0), time.monotonic() + seconds)
+                    runtime.paused_until[provider] = until
             retries += 1
             emit(RetryStart(retries, runtime.retry.attempts, seconds, outcome))
             outcome = "aborted"

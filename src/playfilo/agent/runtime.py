@@ -97,6 +97,13 @@ class Runtime:
     """Messages that ask for no reply, such as the user's shell commands. They wait for the turn's end."""
     call_tasks: Collection[asyncio.Task[Any]] = ()
     """Those in which the latest calls run, with their hooks."""
+    paused_until: dict[str, float] = field(default_factory=dict)
+    """By provider, after a rate limit. An agent shares it with its tasks."""
+    parents_cache_key: str | None = None
+
+    @property
+    def cache_key(self) -> str:
+        return self.parents_cache_key or self.session.info.id
 
     @property
     def model(self) -> Model:

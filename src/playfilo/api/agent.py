@@ -13,10 +13,9 @@ from playfilo.agent.prompt import run_prompt
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
-from playfilo.api.state import AgentState
-from playfilo.api.turns import Turns
+from playfilo.api.delegating import AgentTasks
 from playfilo.errors import PlayfiloError, UsageError
-from playfilo.extensions.commands import Command, commands_of, expand, parse_command
+from playfilo.extensions.commands import Command, commands_of, parse_command
 from playfilo.extensions.registry import Asker, Registry
 from playfilo.history.messages import AssistantMessage, Image, Text, UserMessage
 from playfilo.history.nodes import Node
@@ -24,6 +23,7 @@ from playfilo.memory.view import resolve, resolve_target
 from playfilo.session import opening
 from playfilo.session.session import Session
 from playfilo.store import snapshots
+from playfilo.tasks.runner import Runner
 from playfilo.text import one_line
 from playfilo.tools.user_shell import ShellResult, UserShell
 from playfilo.travel.files import FileMove
@@ -34,13 +34,12 @@ from playfilo.workspace.diff import FileDiff
 T = TypeVar("T")
 
 
-class Agent(AgentState):
+class Agent(AgentTasks):
     """Made by `open_agent`. Use it from one event loop."""
 
-    def __init__(self, runtime: Runtime, ask: Asker | None) -> None:
-        super().__init__(runtime)
+    def __init__(self, runtime: Runtime, runner: Runner, ask: Asker | None) -> None:
+        super().__init__(runtime, runner)
         self._registry = Registry(runtime, ask)
-        self._turns = Turns(runtime)
         self._shell = UserShell(runtime, lambda: self.is_running)
         self._undo = UndoStack(runtime.files)
 
@@ -88,8 +87,9 @@ class Agent(AgentState):
         return self._runtime.queues.take_next() if only_next else self._runtime.queues.take_all()
 
     async def abort(self, *, keep_queued: bool = False) -> list[UserMessage]:
-        """Stop the run, wait until it has, and hand back the queued messages."""
+        """Stop the run and every task, wait until they have, and hand back the queued messages."""
         await self._turns.stop()
+        await self._stop_tasks()
         return [] if keep_queued else self.take_queued()
 
     async def wait(self) -> None:
@@ -232,11 +232,6 @@ class Agent(AgentState):
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
         """Ask the user to choose, or to type an answer. `None` if they decline, or nobody is there."""
         return await self._registry.ask(question, choices)
-
-    def _message(self, text: str, images: Sequence[Image]) -> UserMessage:
-        if not (text.strip() or images):
-            raise UsageError("The message is empty.")
-        return UserMessage((Text(expand(self._runtime.resources, text)), *images))
 
     def _first_with_files(self) -> str:
         marks = snapshots.timeline(self._runtime.services.store, self.session_id)

@@ -20,7 +20,8 @@ from playfilo.store.base import Store
 from playfilo.store.opening import open_store
 from playfilo.store.outline import Link, links
 from playfilo.store.sessions import Record, SessionInfo
-from playfilo.workspace.diff import Change
+from playfilo.store.tasks import tasks_of
+from playfilo.workspace.diff import Change, FileDiff, diffs
 
 ExportFormat = Literal["html", "markdown", "jsonl"]
 
@@ -91,6 +92,18 @@ class History:
     def outline(self, session: str | None = None) -> list[Link]:
         """The same nodes without their content, which is far quicker."""
         return links(self._store, self._session_id(session))
+
+    def tasks(self, session: str | None = None) -> list[SessionInfo]:
+        """The sessions of its tasks, attempts and side questions, oldest first."""
+        info = sessions.get(self._store, self._session_id(session))
+        return tasks_of(self._store, info) if info else []
+
+    def task_diff(self, name: str) -> list[FileDiff]:
+        """What a task with its own files had changed at one of its nodes."""
+        from playfilo.tasks.adoption import find_work
+
+        work = find_work(self._view(), name)
+        return diffs(self._config, work.base, work.files)
 
     def labels(self, session: str | None = None) -> dict[str, str]:
         """By node id."""

@@ -13,7 +13,7 @@ from playfilo.agent.approval import Approver
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import Event, JobEnded
 from playfilo.agent.hooks import SessionStart
-from playfilo.agent.permissions import Permissions, StartingMode
+from playfilo.agent.permissions import Consent, Permissions, StartingMode
 from playfilo.agent.queues import Queues
 from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings, Runtime
 from playfilo.agent.system_prompt import prompt_builder
@@ -28,6 +28,7 @@ from playfilo.fs import user_path
 from playfilo.history.messages import ThinkingLevel
 from playfilo.llm.connect import known_keys
 from playfilo.llm.model import Model
+from playfilo.memory.projects import project_at
 from playfilo.memory.view import is_confined, resolve_target, shell_view
 from playfilo.resources import Resources, load_resources
 from playfilo.sandbox.environment import Environment
@@ -40,9 +41,12 @@ from playfilo.store.actions import BOOT
 from playfilo.store.base import NotAStore, Store, StoreError
 from playfilo.store.index import catch_up
 from playfilo.store.opening import chosen_url, memory_store, store_for
-from playfilo.tools.builtin import builtin_tools
+from playfilo.tasks.interrupted import answer_interrupted
+from playfilo.tasks.runner import Runner
+from playfilo.tasks.settings import TaskSettings
+from playfilo.tasks.tools import all_tools
 from playfilo.travel.files import Files
-from playfilo.workspace.project import project_of
+from playfilo.workspace.task_folders.places import clear_abandoned
 
 PathLike = str | os.PathLike[str]
 
@@ -94,12 +98,14 @@ async def open_agent(
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
-        services = SessionServices(config, opened, folder, project_of(folder), persist, dispatcher.warn)
+        services = SessionServices(
+            config, opened, folder, project_at(opened, folder, config.environ), persist, dispatcher.warn
+        )
         files = Files(services)
         environment = Environment(folder, config.environ, jobs=Jobs(lambda job: dispatcher.emit(JobEnded(job))))
-        gate = Permissions(
-            services, files, environment, approve or (ask and (lambda request: request.ask_through(ask)))
-        )
+        consent = Consent(approve or (ask and (lambda request: request.ask_through(ask))))
+        gate = Permissions(services, files, environment, consent)
+        task_settings = config.section("tasks", TaskSettings)
         stack.callback(gate.sandbox.close)
         gate.start(permissions)
         runtime = Runtime(
@@ -128,13 +134,18 @@ async def open_agent(
         )
         stack.callback(lambda: runtime.session.close())
         stack.push_async_callback(runtime.files.close)
-        agent = Agent(runtime, ask)
+        runner = Runner(runtime, task_settings, all_tools)
+        stack.push_async_callback(runner.folders.close)
+        agent = Agent(runtime, runner, ask)
         stack.push_async_callback(agent._close)
         if not thinking:
             moves.restore_thinking(runtime)
         for problem in resources.problems:
             dispatcher.warn(problem)
-        runtime.tools = {tool.name: tool for tool in builtin_tools(runtime)}
+        runtime.tools = {tool.name: tool for tool in all_tools(runner)}
+        dispatcher.on("before_agent_start", lambda _: answer_interrupted(runtime))
+        if persist:
+            clear_abandoned(config.home)
         await runtime.files.start()
         await load_extensions(agent._registry, agent, extensions, discover=discover, skip_broken=skip_broken_extensions)
         await dispatcher.hook(SessionStart(agent.session_id))

@@ -33,6 +33,7 @@ COMMANDS = {
     "fsck": ("fsck", "Check that the store is whole"),
     "forget": ("forget", "Remove a secret or a session for good"),
     "gc": ("gc", "Show where the space goes, and free what is unused"),
+    "project": ("project", "List this project's folders, or link one that was moved"),
     "push": ("sync", "Send sessions to another store"),
     "pull": ("sync", "Fetch sessions from another store"),
     "login": ("login", "Keep a provider's API key"),

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from playfilo.agent.approval import ASKER, signed
 from playfilo.agent.functions import tool_of
 from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
@@ -37,8 +38,9 @@ class Registry:
     async def ask(self, question: str, choices: Sequence[str]) -> str | None:
         if not self.asker:
             return None
-        async with self.runtime.files.waiting():
-            return await self.asker(question, choices)
+        turn = self.runtime.permissions.consent.turn_to_ask() if ASKER.get() else nullcontext()
+        async with self.runtime.files.waiting(), turn:
+            return await self.asker(signed(question, ASKER.get()), choices)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

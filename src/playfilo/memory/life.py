@@ -6,10 +6,12 @@ from itertools import islice
 
 from playfilo.history.describe import FilterMode, age, archive, is_shown, preview, speaker
 from playfilo.history.nodes import SHORT, Node, short
+from playfilo.history.tasks import TaskMark, task_mark
 from playfilo.memory.contexts import ContextSizes
 from playfilo.memory.view import View, is_target, nearest_target, resolve
 from playfilo.store import graph, sessions
 from playfilo.store.graph import Place
+from playfilo.store.tasks import is_task
 from playfilo.text import count, one_line
 
 MAX_NODES = 200
@@ -17,6 +19,7 @@ MAX_NODES = 200
 
 _MAX_HIDDEN = 2000
 _MAX_BRANCHES = 5
+_MAX_TASKS = 16
 _OTHER_SESSIONS = 5
 
 
@@ -58,9 +61,27 @@ class _Drawing:
         found = {child.id: child for child in graph.children(self.view.store, place)}
         return [found[node_id] for node_id in self.view.reachable(list(found))]
 
+    def tasks(self, branches: list[Place]) -> dict[str, TaskMark]:
+        """By the id of the branch's first node."""
+        tops = graph.nodes(self.view.store, [top.id for top in branches if top.kind == "custom"])
+        return {top.id: mark for top in tops if (mark := task_mark(top))}
+
+    def task_line(self, top: str, mark: TaskMark) -> str:
+        task = sessions.get(self.view.store, mark.session)
+        head = nearest_target(self.view, graph.node(self.view.store, (task and task.head) or top))
+        start, size = (
+            f"  ├─ {one_line(mark.name, 40)} at [{short(head)}]: ",
+            _size((head and self.sizes.at(head)) or None),
+        )
+        return start + one_line(mark.text, max(self.width - len(start + size), 20)) + size
+
     def folded(self, branches: list[Place]) -> list[str]:
+        tasks = self.tasks(branches)
+        branches = [top for top in branches if top.id not in tasks]
         older = len(branches) - _MAX_BRANCHES
         lines = [f"  ├─ {count(older, 'older branch', 'older branches')}"] if older > 0 else []
+        lines += [f"  ├─ {count(len(tasks) - _MAX_TASKS, 'older task')}"] * (len(tasks) > _MAX_TASKS)
+        lines += [self.task_line(top, mark) for top, mark in list(tasks.items())[-_MAX_TASKS:]]
         for top in branches[-_MAX_BRANCHES:]:
             size, newest, complete = graph.subtree(self.view.store, top)
             end = graph.node(self.view.store, (self.view.reachable([newest.id]) or [top.id])[0])
@@ -112,7 +133,7 @@ def _above(drawing: _Drawing, wanted: int) -> Iterator[str]:
 
 
 def _below(drawing: _Drawing, wanted: int) -> Iterator[str]:
-    """Follows the way to HEAD where there is one, else the newest branch."""
+    """Follows the way to HEAD where there is one, else the newest branch that is not a task's."""
     view, store = drawing.view, drawing.view.store
     place, head = graph.place(store, drawing.focus.id), graph.place(store, view.head or drawing.focus.id)
     for _ in range(_MAX_HIDDEN):
@@ -121,7 +142,10 @@ def _below(drawing: _Drawing, wanted: int) -> Iterator[str]:
         if not wanted:
             break
         on_path = (child for child in branches if len(branches) > 1 and graph.is_ancestor(store, child, head))
-        place = next(on_path, branches[-1])
+        tasks = drawing.tasks(branches)
+        if not (onward := next(on_path, None) or next((each for each in branches[::-1] if each.id not in tasks), None)):
+            break
+        place = onward
         yield from drawing.folded([other for other in branches if other != place])
         if drawing.shows(node := graph.node(store, place.id)):
             yield drawing.line(node)
@@ -135,7 +159,7 @@ def _size(tokens: int | None) -> str:
 
 
 def _other_sessions(view: View, width: int) -> list[str]:
-    recent = sessions.recent(view.store, view.project, 4 * _OTHER_SESSIONS)
+    recent = [each for each in sessions.recent(view.store, view.project, 20 * _OTHER_SESSIONS) if not is_task(each)]
     lines = []
     for session in [session for session in recent if session.id != view.session_id and session.title is not None][
         :_OTHER_SESSIONS

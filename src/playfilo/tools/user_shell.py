@@ -11,7 +11,7 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.session import opening
 from playfilo.session.services import now
 from playfilo.session.session import Session
-from playfilo.tools.bash import run_shell
+from playfilo.tools.bash import ShellOutcome, run_shell
 
 _CANCELLED_TAIL = 20_000
 
@@ -23,6 +23,21 @@ class ShellResult:
     exit_code: int | None
     truncated: bool
     full_output_path: Path | None
+
+
+def shell_message(command: str, done: ShellOutcome, *, cancelled: bool = False, in_context: bool = True) -> JsonObject:
+    fields = {
+        "role": "bashExecution",
+        "command": command,
+        "output": done.output,
+        "exitCode": done.exit_code,
+        "cancelled": cancelled,
+        "truncated": done.truncated,
+        "fullOutputPath": done.full_output_path and str(done.full_output_path),
+        "excludeFromContext": not in_context or None,
+        "timestamp": now(),
+    }
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 class UserShell:
@@ -58,20 +73,13 @@ class UserShell:
             if on_output:
                 on_output(text)
 
-        def record(**outcome: object) -> None:
-            fields = {"role": "bashExecution", "command": command, **outcome}
-            fields |= {"excludeFromContext": not in_context or None, "timestamp": now()}
-            self._record(session, {key: value for key, value in fields.items() if value is not None})
-
         try:
             done = await run_shell(command, self._runtime.tool_context(progress), may_become_job=in_context)
         except asyncio.CancelledError:
-            record(output=seen, cancelled=True, truncated=len(seen) == _CANCELLED_TAIL)
+            cut_short = ShellOutcome(seen, None, truncated=len(seen) == _CANCELLED_TAIL)
+            self._record(session, shell_message(command, cut_short, cancelled=True, in_context=in_context))
             raise
-        kept = done.full_output_path and str(done.full_output_path)
-        record(
-            output=done.output, exitCode=done.exit_code, cancelled=False, truncated=done.truncated, fullOutputPath=kept
-        )
+        self._record(session, shell_message(command, done, in_context=in_context))
         return ShellResult(done.output, done.exit_code, done.truncated, done.full_output_path)
 
     def _record(self, began_in: Session, message: JsonObject) -> None:

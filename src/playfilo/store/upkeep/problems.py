@@ -10,6 +10,7 @@ from playfilo.store import graph, sessions
 from playfilo.store.base import Store, StoreError
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import NODE_COLUMNS
+from playfilo.store.tasks import FILES
 from playfilo.store.upkeep.integrity import blob_pages, damaged_blobs, is_sound_node, pages
 
 Kind = Literal["database", "blob", "node", "session", "ref", "action", "index", "snapshot", "unchecked"]
@@ -63,9 +64,11 @@ _LINKS: tuple[tuple[Kind, str, str], ...] = (
     (
         "session",
         "session {0} has no entry for node {1:.12}, which is on its path",
-        """SELECT s.id, up.id FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session
+        # A task's own entries begin after its `start`.
+        f"""SELECT s.id, up.id FROM pf_entries e JOIN pf_sessions s ON s.seq = e.session
         JOIN pf_nodes p ON p.seq = e.node JOIN nodes n ON n.id = p.id JOIN pf_nodes up ON up.id = n.parent_id
-        WHERE NOT EXISTS (SELECT 1 FROM pf_entries o WHERE o.node = up.seq AND o.session = e.session)""",
+        WHERE NOT EXISTS (SELECT 1 FROM pf_entries o WHERE o.node = up.seq AND o.session = e.session)
+        AND NOT (s.details LIKE '%"{FILES}"%' AND s.details LIKE '%' || up.id || '%')""",
     ),
     (
         "session",
