@@ -3,6 +3,7 @@
 from playfilo.agent.events import (
     AgentEnd,
     AgentStart,
+    CommandsChanged,
     CompactionEnd,
     CompactionStart,
     Event,
@@ -29,6 +30,7 @@ from playfilo.agent.events import (
 __all__ = [
     "AgentEnd",
     "AgentStart",
+    "CommandsChanged",
     "CompactionEnd",
     "CompactionStart",
     "Event",

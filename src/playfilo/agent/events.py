@@ -184,6 +184,11 @@ class TaskEnd:
 
 
 @dataclass(frozen=True)
+class CommandsChanged:
+    """An MCP server's prompts have joined or left the agent's `commands`."""
+
+
+@dataclass(frozen=True)
 class Notice:
     """Something that the user should know, though the work goes on."""
 
@@ -212,5 +217,6 @@ Event = (
     | TaskStart
     | TaskUpdate
     | TaskEnd
+    | CommandsChanged
     | Notice
 )

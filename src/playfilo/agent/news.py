@@ -19,6 +19,10 @@ def record_news(runtime: Runtime) -> None:
     )
     if (now := _READ_ONLY if runtime.permissions.mode == "read-only" else _WRITABLE) != next(said, _WRITABLE):
         news.append((_MODE, now))
+    for kind, text in runtime.standing_notes.items():
+        entries = (node.entry for node in reversed(runtime.session.path) if node.entry.get("customType") == kind)
+        if next(entries, {}).get("content") != runtime.services.redactor.mask(text):
+            news.append((kind, text))
     for kind, text in news:
         update = runtime.session.begin_update()
         update.append("custom_message", customType=kind, content=text, display=False)

@@ -91,6 +91,10 @@ class Runtime:
     """By the user, in this run of the program."""
     chosen_model: Model | None = None
     tools: dict[str, Tool] = field(default_factory=dict)
+    tools_are_chosen: bool = False
+    """Whether the user named the only tools to offer."""
+    standing_notes: dict[str, str] = field(default_factory=dict)
+    """What the model must have in view, by `customType`. Each is recorded whenever the path lacks its latest text."""
     learned_windows: dict[str, int] = field(default_factory=dict)
     """By model name: what overflows have shown."""
     asides: list[JsonObject] = field(default_factory=list)

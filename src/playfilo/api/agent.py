@@ -76,11 +76,11 @@ class Agent(AgentTasks):
 
     def steer(self, text: str, images: Sequence[Image] = ()) -> None:
         """Queue a message for before the next request."""
-        self._runtime.queues.put(self._runtime.queues.steering, self._message(text, images))
+        self._runtime.queues.put(self._runtime.queues.steering, self._to_queue(text, images))
 
     def follow_up(self, text: str, images: Sequence[Image] = ()) -> None:
         """Queue a message for when the run would stop."""
-        self._runtime.queues.put(self._runtime.queues.follow_ups, self._message(text, images))
+        self._runtime.queues.put(self._runtime.queues.follow_ups, self._to_queue(text, images))
 
     def take_queued(self, *, only_next: bool = False) -> list[UserMessage]:
         """Take back all queued messages, or only those that a run would send next."""
@@ -120,7 +120,8 @@ class Agent(AgentTasks):
     @property
     def commands(self) -> tuple[Command, ...]:
         """All that can follow a slash. Of two with one name, the first is meant."""
-        return (*(each.command for each in self._registry.commands.values()), *commands_of(self._runtime.resources))
+        handled = (each.command for each in self._registry.commands.values())
+        return (*handled, *commands_of(self._runtime.resources), *self._registry.server_prompts.values())
 
     async def run_command(self, name: str, text: str = "") -> str:
         """What to show: all that an extension's handler returns, or the model's reply to a template or a skill."""
@@ -232,6 +233,12 @@ class Agent(AgentTasks):
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
         """Ask the user to choose, or to type an answer. `None` if they decline, or nobody is there."""
         return await self._registry.ask(question, choices)
+
+    def _to_queue(self, text: str, images: Sequence[Image]) -> UserMessage:
+        message = self._message(text, images)
+        if (typed := parse_command(message.text)) and typed.name.lower() in self._registry.server_prompts:
+            raise UsageError(f"/{typed.name} is an MCP server's prompt, and cannot be queued. Send it after this run.")
+        return message
 
     def _first_with_files(self) -> str:
         marks = snapshots.timeline(self._runtime.services.store, self.session_id)

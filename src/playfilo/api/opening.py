@@ -200,3 +200,4 @@ def _keep_only(agent: Agent, tools: Sequence[str | Tool | Callable[..., Any]]) -
     if unknown := wanted - {name.lower() for name in runtime.tools}:
         raise UsageError(f"There is no tool {', '.join(sorted(unknown))}. The tools are {', '.join(runtime.tools)}.")
     runtime.tools = {name: tool for name, tool in runtime.tools.items() if name.lower() in wanted}
+    runtime.tools_are_chosen = True

@@ -40,6 +40,7 @@ COMMANDS = {
     "logout": ("login", "Remove a key that login kept"),
     "doctor": ("doctor", "Check the settings, store, git, sandbox and model"),
     "mcp": ("mcp", "Serve the memory tools to another agent"),
+    "acp": ("acp", "Work inside an editor, over the Agent Client Protocol"),
     "install": ("install", "Put Playfilo into Pi: install pi"),
     "uninstall": ("install", "Take it out again: uninstall pi"),
 }

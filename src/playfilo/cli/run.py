@@ -82,7 +82,7 @@ def run(
 
     interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
     options["permissions"] = options["permissions"] or ("auto" if interactive else None)
-    opener = partial(open_agent, **_agent_options(is_attended=interactive or mode == "rpc", **options))
+    opener = partial(open_agent, **agent_options(is_attended=interactive or mode == "rpc", **options))
     if pick and not interactive:
         raise UsageError("-r needs the terminal app. Use -c, or --session with an id from `playfilo sessions`.")
     if output_schema is not None and (interactive or mode == "rpc"):
@@ -134,7 +134,7 @@ def _read_schema(name: str) -> JsonObject:
     return schema
 
 
-def _agent_options(
+def agent_options(
     *,
     is_attended: bool,
     allow_project_mcp: bool,

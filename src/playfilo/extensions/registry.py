@@ -23,6 +23,8 @@ class Registry:
     runtime: Runtime
     asker: Asker | None
     commands: dict[str, ExtensionCommand] = field(default_factory=dict)
+    server_prompts: dict[str, Command] = field(default_factory=dict)
+    """By their names in lower case. A hook fetches the text when a run starts."""
 
     def add_tool(self, tool: Tool | Callable[..., Any], writes: bool | None = None) -> Tool:
         tool = tool if isinstance(tool, Tool) else tool_of(tool)
