@@ -12,7 +12,7 @@ from playfilo.llm.listing import ListedModel, list_models
 from playfilo.llm.model import Model
 from playfilo.llm.providers import LATER, ModelOptions, Provider, Target, address_of, known_name, providers
 from playfilo.llm.remote import RemoteModel, preload, prepare
-from playfilo.llm.saved_keys import saved_keys
+from playfilo.llm.saved_keys import saved_secrets
 
 __all__ = ["ListedModel", "MissingKey", "connect", "default_model", "known_keys", "list_models", "preload", "prepare"]
 
@@ -65,7 +65,7 @@ def known_keys(config: Config) -> list[str]:
     keys: list[str] = []
     for provider in providers(config).values():
         keys += [key.value for key in environment_keys(provider, config)] + header_secrets(provider)
-    return list(dict.fromkeys([*keys, *saved_keys(config).values()]))
+    return list(dict.fromkeys([*keys, *saved_secrets(config)]))
 
 
 def _required_default(config: Config, base_url: str | None) -> str:
