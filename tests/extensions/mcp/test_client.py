@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from playfilo import events, mcp_tools, open_agent
-from playfilo.extensions.mcp import extension
+from playfilo.extensions.mcp import offering
 from playfilo.extensions.mcp.settings import ServerSettings, resolved
 from playfilo.extensions.mcp.tools import tool_name
 from playfilo.text import MASK
@@ -136,7 +136,7 @@ async def test_a_server_that_does_not_start_costs_a_warning(project, home):
 
 
 async def test_awkward_names_and_schemas_reach_a_provider_in_a_form_it_takes(project, home, server, monkeypatch):
-    monkeypatch.setattr(extension, "MAX_TOOLS", 2)
+    monkeypatch.setattr(offering, "MAX_TOOLS", 2)
     write(home / "mcp.json", plain=PLAIN | {"tools": ["odd*", "about"]}, more=ABOUT)
     odd = tool_name("plain", "odd.name/" + "x" * 70)
     assert len(odd) == 64 and odd != tool_name("plain", "odd.name." + "x" * 70)

@@ -1,6 +1,6 @@
-"""The Model Context Protocol: our memory tools as a server, and other servers' tools as our agent's.
+"""The client of the Model Context Protocol: other servers' tools, resources and prompts as our agent's.
 
-The SDK is an extra and slow to import, so only `server`, `connection` and `tools` use it, and they load on demand.
+The SDK is an extra and slow to import, so all but `extension`, `settings` and `trust` load on demand.
 """
 
 from importlib.util import find_spec

@@ -1,32 +1,41 @@
-"""The extension that gives an agent the tools of MCP servers."""
+"""The extension that starts MCP servers for an agent, and its command `/mcp`."""
 
 import asyncio
 from collections.abc import Coroutine, Mapping
-from fnmatch import fnmatchcase
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from playfilo.errors import PlayfiloError
+from playfilo.agent.hooks import BeforeRun, Block
+from playfilo.errors import PlayfiloError, UsageError
 from playfilo.extensions.mcp import require_sdk
-from playfilo.extensions.mcp.settings import ServerSettings, file_servers, resolved, user_servers
+from playfilo.extensions.mcp.settings import (
+    OAuthClient,
+    ServerSettings,
+    expand,
+    file_servers,
+    json_servers,
+    oauth_clients,
+    resolved,
+    user_servers,
+)
 from playfilo.extensions.mcp.trust import is_allowed
 from playfilo.extensions.registry import Registry
 from playfilo.llm.remote import IMPORTING
-from playfilo.text import count, one_line
+from playfilo.text import one_line
 from playfilo.workspace.project import work_tree_of
 
 if TYPE_CHECKING:
-    from playfilo.extensions.mcp.connection import Connection
+    from playfilo.extensions.mcp.offering import Offering
 
-MAX_TOOLS = 110
-"""With our own, within the 128 that OpenAI takes."""
+_USAGE = "Use /mcp, /mcp login SERVER, /mcp logout SERVER or /mcp resources SERVER."
 
 
-async def start_servers(registry: Registry, *, allow_project: bool, background: bool) -> None:
+async def start_servers(registry: Registry, given: Mapping[str, Any], *, allow_project: bool, background: bool) -> None:
     services = registry.runtime.services
     file = work_tree_of(services.cwd) / ".mcp.json"
-    users = user_servers(services.config, services.warn)
+    users = json_servers(given, "", services.warn) | user_servers(services.config, services.warn)
     # A project cannot take over a name of the user's, not even one that is switched off.
     projects = {
         name: each for name, each in file_servers(file, services.warn).items() if each.enabled and name not in users
@@ -41,24 +50,24 @@ async def start_servers(registry: Registry, *, allow_project: bool, background: 
         return
     servers = _Servers(registry)
     registry.runtime.dispatcher.on("session_shutdown", servers.close)
-    registry.runtime.dispatcher.on("before_agent_start", servers.offer_tools)
-    registry.add_command("mcp", servers.report, "List the MCP servers and their tools")
-    servers.start(users, services.cwd)
+    registry.runtime.dispatcher.on("before_agent_start", servers.before_run)
+    registry.add_command("mcp", servers.command, "List the MCP servers; login, logout or resources SERVER")
+    servers.start(users, services.cwd, oauth_clients(services.config))
     admitted = servers.spawn(servers.admit(projects, file, allow_project))
     if not background:
         await admitted
-        await servers.offer_tools()
+        await servers.offer()
 
 
 class _Servers:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._services = registry.runtime.services
-        self._states: dict[str, str] = {}
-        self._starting: dict[str, asyncio.Task[Connection | None]] = {}
-        self._connections: list[Connection] = []
+        self._problems: dict[str, str | None] = {}
+        """Why each server is not in use, in the order of the settings."""
+        self._starting: list[asyncio.Task[None]] = []
+        self._offerings: dict[str, Offering] = {}
         self._tasks: list[asyncio.Task[Any]] = []
-        self._offered = 0
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         self._tasks.append(asyncio.create_task(work))
@@ -66,82 +75,119 @@ class _Servers:
 
     async def admit(self, servers: Mapping[str, ServerSettings], file: Path, allowed: bool) -> None:
         """No prompt waits for the answer, since an RPC client may never give one."""
-        self._states |= dict.fromkeys(servers, f"not allowed (it is in {file})")
+        self._problems |= dict.fromkeys(servers, f"not allowed (it is in {file})")
         if servers and (allowed or await is_allowed(self._registry, file, servers)):
-            self.start(servers, file.parent)
+            self.start(servers, file.parent, {})
 
-    def start(self, servers: Mapping[str, ServerSettings], folder: Path) -> None:
+    def start(self, servers: Mapping[str, ServerSettings], folder: Path, clients: Mapping[str, OAuthClient]) -> None:
+        environ = self._services.config.environ
         for name, server in servers.items():
             try:
-                settings, secrets = resolved(server, self._services.config.environ, folder)
+                settings, secrets = resolved(server, environ, folder)
+                if client := clients.get(name):
+                    client = replace(client, client_secret=expand(client.client_secret, environ))
+                    secrets.update(filter(None, [client.client_secret]))
             except PlayfiloError as error:
                 self._fail(name, f"The MCP server {name} was not started. {error}")
             else:
                 self._services.redactor.keys.update(secrets)
-                self._states[name], self._starting[name] = "starting", self.spawn(self._connect(name, settings))
+                self._problems[name] = "starting"
+                self._starting.append(self.spawn(self._connect(name, settings, client)))
 
-    async def offer_tools(self, _: object = None) -> None:
+    async def offer(self) -> None:
         """In the order of the settings, not of arrival, so that a resumed session keeps the provider's cache."""
         await asyncio.sleep(0)  # A project that needs no question gets to start its servers.
-        while self._starting:
-            name = next(iter(self._starting))
-            connection = await asyncio.shield(self._starting[name])
-            if self._starting.pop(name, None) and connection:
-                self._offer(connection)
+        while waiting := [task for task in self._starting if not task.done()]:
+            await asyncio.wait(waiting)
+        for offering in self._in_use().values():
+            try:
+                await offering.connection.refresh()
+            except PlayfiloError as error:
+                self._services.warn(f"{error} Its tools stay as they were.")
+            offering.offer(sum(len(each.tools) for each in self._offerings.values() if each is not offering))
 
-    async def report(self, _: str) -> str:
-        if all(task.done() for task in self._starting.values()):
-            await self.offer_tools()
-        return "\n".join(f"{name}: {state}" for name, state in self._states.items())
+    async def before_run(self, run: BeforeRun) -> BeforeRun | Block:
+        await self.offer()
+        if not (offerings := self._in_use()):
+            return run
+        from playfilo.extensions.mcp.offering import expanded
+
+        return await expanded(run, offerings, self._registry)
+
+    async def command(self, text: str) -> str:
+        action, name = [*text.split(maxsplit=1), "", ""][:2]
+        if not action:
+            if all(task.done() for task in self._starting):
+                await self.offer()
+            return "\n".join(f"{name}: {self._state(name)}" for name in self._problems)
+        actions = {"login": self._log_in, "logout": self._log_out, "resources": self._resources}
+        if action.lower() not in actions or not name:
+            raise UsageError(_USAGE)
+        await self.offer()
+        if name not in self._problems:
+            raise UsageError(f"There is no such server. The servers are {', '.join(self._problems)}.")
+        if name not in self._offerings:
+            raise UsageError(f"{name}: {self._state(name)}")
+        return await actions[action.lower()](name)
 
     async def close(self, _: object) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.wait(self._tasks)
-        await asyncio.gather(*(connection.close() for connection in self._connections))
+        await asyncio.gather(*(offering.connection.close() for offering in self._offerings.values()))
 
-    async def _connect(self, name: str, settings: ServerSettings) -> "Connection | None":
+    async def _log_in(self, name: str) -> str:
+        from playfilo.extensions.mcp.signing_in import sign_in
+
+        connection = self._offerings[name].connection
+        await sign_in(connection, self._services)
+        await connection.close()
+        await connection.open()
+        self._problems[name] = None
+        await self.offer()
+        return f"Signed in to {name}: {self._state(name)}"
+
+    async def _log_out(self, name: str) -> str:
+        from playfilo.extensions.mcp.signing_in import sign_out
+
+        connection = self._offerings[name].connection
+        outcome = await sign_out(connection)
+        await connection.close()
+        return outcome
+
+    async def _resources(self, name: str) -> str:
+        from playfilo.extensions.mcp.resources import listing
+
+        return await listing(self._offerings[name].connection, f"@{name}:")
+
+    async def _connect(self, name: str, settings: ServerSettings, client: OAuthClient | None) -> None:
         try:
             await asyncio.to_thread(_import_sdk)
         except ImportError as error:
-            self._fail(name, f"The MCP server {name} was not started. Install the extra `mcp` again: {error}")
-            return None
+            return self._fail(name, f"The MCP server {name} was not started. Install the extra `mcp` again: {error}")
         from playfilo.extensions.mcp.connection import Connection
+        from playfilo.extensions.mcp.offering import Offering
 
-        self._connections.append(connection := Connection(name, settings, self._services))
         try:
+            connection = Connection(name, settings, client, self._services)
+            self._offerings[name] = Offering(connection, self._registry)
             await connection.open()
         except PlayfiloError as error:
-            self._fail(name, str(error))
-            return None
-        self._states[name] = "started"
-        return connection
+            return self._fail(name, str(error))
+        self._problems[name] = None
+        return self._offerings[name].offer_prompts()
 
-    def _offer(self, connection: "Connection") -> None:
-        from playfilo.extensions.mcp.tools import as_tool
+    def _in_use(self) -> "dict[str, Offering]":
+        return {name: self._offerings[name] for name, problem in self._problems.items() if not problem}
 
-        name, patterns, names = connection.name, connection.settings.tools, []
-        wanted = [tool for tool in connection.tools if any(fnmatchcase(tool.name, pattern) for pattern in patterns)]
-        if (excess := self._offered + len(wanted) - MAX_TOOLS) > 0:
-            del wanted[-excess:]
-            self._services.warn(
-                f"Left out {count(excess, 'tool')} of the MCP server {name}, past the limit of {MAX_TOOLS} for all "
-                'servers. Choose with its setting tools, as in ["get_*", "search"].'
-            )
-        for listed in wanted:
-            try:
-                self._registry.add_tool(as_tool(connection, listed))
-                names.append(one_line(listed.name, 80))
-            except PlayfiloError as error:
-                self._services.warn(f"Left out the tool {one_line(listed.name, 80)} of the MCP server {name}: {error}.")
-        self._offered += len(names)
-        self._states[name] = ", ".join(names) or "no tools"
+    def _state(self, name: str) -> str:
+        return self._problems[name] or one_line(self._offerings[name].summary, 10_000)
 
     def _fail(self, name: str, problem: str) -> None:
-        self._states[name] = problem
+        self._problems[name] = problem
         self._services.warn(problem)
 
 
 def _import_sdk() -> None:
     with IMPORTING:
-        import_module("playfilo.extensions.mcp.tools")
+        import_module("playfilo.extensions.mcp.offering")

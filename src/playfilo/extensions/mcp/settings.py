@@ -23,6 +23,10 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_INSIDE = re.compile(r"(?i)://[^/:@\s]*:([^/@\s]+)@|\b(?:bearer|basic|token) ([\w.~+/=-]+)")
 _ASSIGNMENT = re.compile(r"(?<![\w.-])([\w.-]+)=([^&#\s]+)")
+# Each begins with a JSON string, so that what is inside one stays as it is.
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?|[\[{,]\s*+,)|,(?=\s*+[]}])', re.DOTALL)
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _TRANSPORTS = ("stdio", "http", "streamable-http", "streamablehttp")
 
 
@@ -42,10 +46,23 @@ class ServerSettings:
 
 
 @dataclass(frozen=True)
+class OAuthClient:
+    """For a server whose sign-in takes only programs that were registered by hand."""
+
+    issuer: str
+    client_id: str
+    redirect_uri: str
+    client_secret: str = field(default="", repr=False)
+    scopes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class McpSettings:
     """`[mcp]`."""
 
     servers: Mapping[str, ServerSettings] = field(default_factory=dict)
+    oauth: Mapping[str, OAuthClient] = field(default_factory=dict)
+    """By the name of the server."""
 
 
 def user_servers(config: Config, warn: Callable[[str], None]) -> dict[str, ServerSettings]:
@@ -58,38 +75,53 @@ def user_servers(config: Config, warn: Callable[[str], None]) -> dict[str, Serve
         return servers
 
 
-def file_servers(file: Path, warn: Callable[[str], None]) -> dict[str, ServerSettings]:
-    """The usual `{"mcpServers": {...}}`. A bad entry costs only itself."""
-    servers = {}
+def oauth_clients(config: Config) -> Mapping[str, OAuthClient]:
     try:
-        entries = _entries(file) if file.is_file() else {}
+        return config.section("mcp", McpSettings).oauth
+    except PlayfiloError:  # `user_servers` warns of it.
+        return {}
+
+
+def file_servers(file: Path, warn: Callable[[str], None]) -> dict[str, ServerSettings]:
+    """The usual `{"mcpServers": {...}}`."""
+    try:
+        return json_servers(_entries(file) if file.is_file() else {}, f"{file}: mcpServers.", warn)
     except (OSError, ValueError) as error:
         warn(f"{file}: {error}. Its MCP servers are left out.")
         return {}
+
+
+def json_servers(entries: Mapping[str, Any], place: str, warn: Callable[[str], None]) -> dict[str, ServerSettings]:
+    """A bad entry costs only itself. In a warning, `place` goes before its name."""
+    servers = {}
     for name, entry in entries.items():
         try:
-            servers[name] = _from_json(name, entry, file)
-        except PlayfiloError as error:
+            servers[name] = _from_json(entry, f"{place}{name}")
+        except ValueError as error:
             warn(f"{one_line(str(error), 500)}. That MCP server is left out.")
     return servers
+
+
+def expand(text: str, environ: Mapping[str, str]) -> str:
+    def fill(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        if (value := environ.get(name) or default) is None:
+            raise PlayfiloError(f"It needs the environment variable {name}, which is not set.")
+        return value
+
+    return _VARIABLE.sub(fill, text)
 
 
 def resolved(server: ServerSettings, environ: Mapping[str, str], folder: Path) -> tuple[ServerSettings, set[str]]:
     """With variables filled in and `cwd` absolute; and the secrets that it then holds."""
     variables: list[tuple[str, str]] = []
 
-    def fill(match: re.Match[str]) -> str:
-        name, default = match.groups()
-        if (value := environ.get(name) or default) is None:
-            raise PlayfiloError(f"It needs the environment variable {name}, which is not set.")
-        variables.append((name, value))
-        return value
-
-    def expand(text: str) -> str:
-        return _VARIABLE.sub(fill, text)
+    def filled(text: str) -> str:
+        variables.extend((match[1], expand(match[0], environ)) for match in _VARIABLE.finditer(text))
+        return expand(text, environ)
 
     def path(text: str) -> str:
-        return os.path.expanduser(expand(text))  # noqa: PTH111  (a Path would also tidy "./x" and URLs)
+        return os.path.expanduser(filled(text))  # noqa: PTH111  (a Path would also tidy "./x" and URLs)
 
     if bool(server.command) == bool(server.url):
         raise PlayfiloError("It needs either a command or a url.")
@@ -97,10 +129,10 @@ def resolved(server: ServerSettings, environ: Mapping[str, str], folder: Path) -
         server,
         command=path(server.command),
         args=tuple(map(path, server.args)),
-        env={name: expand(value) for name, value in server.env.items()},
+        env={name: filled(value) for name, value in server.env.items()},
         cwd=str(folder / path(server.cwd)),
-        url=expand(server.url),
-        headers={name: expand(value).strip() for name, value in server.headers.items()},
+        url=filled(server.url),
+        headers={name: filled(value).strip() for name, value in server.headers.items()},
     )
     if server.url and not server.url.lower().startswith(("http://", "https://")):
         raise PlayfiloError("Its url must begin with http:// or https://.")
@@ -125,24 +157,39 @@ def _entries(file: Path) -> JsonObject:
         text = file.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
-    if not isinstance(entries := as_object(loads(text)).get("mcpServers") if text.strip() else {}, dict):
+    for extra in (_COMMENT, _LAST_COMMA):  # Spaces take their place, so that an error names the right line.
+        text = extra.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
+    if not isinstance(entries := _lowered(loads(text)).get("mcpservers") if text.strip() else {}, dict):
         raise ValueError('it must look like {"mcpServers": {"NAME": {...}}}')
     return entries
 
 
-def _from_json(name: str, entry: Any, file: Path) -> ServerSettings:
+def _lowered(value: Any) -> JsonObject:
+    return {key.strip().lower(): item for key, item in as_object(value).items() if item is not None}
+
+
+def _from_json(entry: Any, where: str) -> ServerSettings:
     """Other clients share these files, so settings that are theirs alone are passed over."""
-    where, given = f"mcpServers.{name}", as_object(entry)
+    if not _is_enabled(entry, where):
+        return ServerSettings(enabled=False)
+    given = _lowered(entry)
     if str(given.get("type") or "stdio").lower() not in _TRANSPORTS:
-        raise PlayfiloError(f"{file}: {where}.type must be stdio or http (a server with /sse often has /mcp too)")
-    ours = {each.name: given[each.name] for each in fields(ServerSettings) if given.get(each.name) is not None}
-    if given.get("disabled") is True:
-        ours["enabled"] = False
+        raise ValueError(f"{where}.type must be stdio or http (a server with /sse often has /mcp too)")
+    ours = {each.name: given[each.name] for each in fields(ServerSettings) if each.name in given}
+    ours["enabled"] = True
     for table in {"env", "headers"} & ours.keys():
         if isinstance(ours[table], dict):  # A port is often written as a number.
             ours[table] = {key: str(value) if type(value) is int else value for key, value in ours[table].items()}
-    try:
-        server: ServerSettings = convert(ours, ServerSettings, where)
-    except ValueError as error:
-        raise PlayfiloError(f"{file}: {error}") from None
+    server: ServerSettings = convert(ours, ServerSettings, where)
     return server
+
+
+def _is_enabled(entry: Any, where: str) -> bool:
+    """One switch that says no is enough, and one that is unclear is an error."""
+    for key, value in as_object(entry).items():
+        if (switch := key.strip().lower()) in ("enabled", "disabled") and value is not None:
+            if (word := str(value).strip().lower()) not in (*_YES, *_NO):
+                raise ValueError(f"{where}.{key} must be true or false, not {value!r}")
+            if (word in _YES) == (switch == "disabled"):
+                return False
+    return True

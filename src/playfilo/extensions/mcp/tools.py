@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 
@@ -22,6 +24,7 @@ MAX_SCHEMA = 50_000
 MAX_IMAGES = 8
 
 _MAX_NAME = 64
+_NEW_TOOLS = "[This server has new tools. If you need them, say so and stop: they come with the user's next message.]"
 _ARGUMENT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 # Anthropic and OpenAI refuse these at the top of a schema. The server checks its arguments anyway.
 _NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "not", "enum", "const")
@@ -31,7 +34,16 @@ def as_tool(connection: Connection, listed: types.Tool) -> Tool:
     """Raises `ToolError` for one that cannot be offered."""
 
     async def run(arguments: JsonObject, context: ToolContext) -> ToolResult:
-        return _result(await connection.call(listed.name, arguments, context.progress), context)
+        before = connection.listing
+        result = await connection.call(listed.name, arguments, context.progress)
+        blocks = [*result.content]
+        if result.structured_content is not None and not any(isinstance(as_part(each), str) for each in blocks):
+            blocks.append(types.TextContent(text=dumps(result.structured_content)))
+        with suppress(ToolError):  # The next prompt tries again, and warns.
+            await connection.refresh()
+        if {tool.name for tool in connection.listing.tools} - {tool.name for tool in before.tools}:
+            blocks.append(types.TextContent(text=_NEW_TOOLS))
+        return replace(result_of(blocks, context), is_error=result.is_error)
 
     description = clip_middle(listed.description or listed.title or listed.name, MAX_DESCRIPTION)
     read_only = listed.annotations and listed.annotations.read_only_hint
@@ -65,11 +77,9 @@ def _with_items(schema: JsonObject) -> JsonObject:
     return {"items": {}} | schema if schema.get("type") == "array" else schema
 
 
-def _result(result: types.CallToolResult, context: ToolContext) -> ToolResult:
-    parts = [*map(_part, result.content)]
+def result_of(blocks: Sequence[types.ContentBlock], context: ToolContext) -> ToolResult:
+    parts = [*map(as_part, blocks)]
     texts, images = [part for part in parts if isinstance(part, str)], [p for p in parts if isinstance(p, Image)]
-    if not texts and result.structured_content is not None:
-        texts.append(dumps(result.structured_content))
     if len(images) > MAX_IMAGES:
         texts.append(f"[Left out: {count(len(images) - MAX_IMAGES, 'more image')}]")
     output = Output(replace(context, progress=lambda text: None))
@@ -77,10 +87,10 @@ def _result(result: types.CallToolResult, context: ToolContext) -> ToolResult:
     text = f"{output.tail()}\n\n{output.notice()}" if output.truncated else output.tail()
     words = [Text(text or "[No output]")] if text or not images else []
     details = {"fullOutputPath": str(output.path)} if output.path else None
-    return ToolResult((*words, *images[:MAX_IMAGES]), details, result.is_error)
+    return ToolResult((*words, *images[:MAX_IMAGES]), details)
 
 
-def _part(block: types.ContentBlock) -> str | Image:
+def as_part(block: types.ContentBlock) -> str | Image:
     match block:
         case types.TextContent():
             return block.text
