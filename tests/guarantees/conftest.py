@@ -5,7 +5,7 @@ import pytest
 from tests.guarantees.drivers import Setting
 from tests.support.running import configure
 
-HOSTS = ("library", "rpc", "pi")
+HOSTS = ("library", "rpc", "acp", "pi")
 
 
 @pytest.fixture(params=HOSTS)
