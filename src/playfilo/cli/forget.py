@@ -118,6 +118,8 @@ def _forget_session(config: Config, store: Store, name: str, yes: bool) -> None:
             show(f"To be deleted: {count(plan.nodes, 'node')}, and the snapshots that nothing else needs.")
         else:
             show(f"Session {plan.id} is no longer in the store. What may be left of it is to be cleared away.")
+        if plan.tasks:
+            show(f"Those nodes include the work of its {count(len(plan.tasks), 'task')}.")
         if plan.shared:
             show(f"To stay: {count(plan.shared, 'node')} on the branches of other sessions.")
         _list_files("To be deleted:", "file", plan.files)

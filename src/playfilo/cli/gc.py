@@ -7,6 +7,7 @@ import click
 from playfilo.cli.options import json_option, store_option
 from playfilo.cli.output import show, show_json
 from playfilo.config import load_config
+from playfilo.store.files import StoredSnapshots
 from playfilo.store.opening import open_store
 from playfilo.store.upkeep import space
 from playfilo.text import count
@@ -32,11 +33,13 @@ def gc_command(as_json: bool, store: str | None) -> None:
         before = sizes(config, opened)
         freed = collect(config, opened)
         after, content, backups = sizes(config, opened), space.content_sizes(opened), home.backup_names(opened)
+        pushed = StoredSnapshots(opened).size()
     if as_json:
         show_json({"bytes_before": before, "bytes": after, "blob_bytes": content, "removed": asdict(freed)})
         return
     parts = {name: content.pop(kind, 0) for kind, name in _CONTENT.items()}
     parts["images, prompts, other entries"] = sum(content.values())
+    parts |= {"pushed files": pushed} if pushed else {}
     parts["graph and indexes"] = max(after["store"] - sum(parts.values()), 0)
     for name, size in after.items():
         show(_row(name.replace("_", " "), size))

@@ -11,6 +11,7 @@ from playfilo.errors import PlayfiloError
 from playfilo.history.context import unanswered_calls
 from playfilo.history.describe import preview, speaker
 from playfilo.history.nodes import Node, short
+from playfilo.history.tasks import task_mark
 from playfilo.memory.projects import project_at
 from playfilo.memory.projects.latest import latest_session
 from playfilo.store import graph, reach, sessions
@@ -86,6 +87,7 @@ def nearest_target(view: View, node: Node) -> str | None:
     place = graph.place(view.store, node.id)
     while not is_target(view.store, place.id):
         following = [child for child in graph.children(view.store, place) if child.kind not in ("user", "assistant")]
+        following = [child for child in following if not task_mark(graph.node(view.store, child.id))]
         if not following or not view.reachable([following[0].id]):
             earlier = graph.ancestor_places(view.store, node.id)
             return next((found.id for found in earlier if is_target(view.store, found.id)), None)

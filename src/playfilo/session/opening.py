@@ -27,6 +27,7 @@ from playfilo.store.locks import lock_session
 from playfilo.store.opening import memory_store
 from playfilo.store.reach import CONVERSATION
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.store.tasks import is_task
 from playfilo.transfer.finding import find_session, names_a_file, session_file
 from playfilo.transfer.ingest import ingest
 from playfilo.workspace.project import work_tree_of
@@ -72,7 +73,7 @@ def _fork_long_path(services: SessionServices, blank: Session, node_id: str) -> 
         return None
     file = Path(blank.info.file)
     try:
-        info = long_paths.copy_in_pages(services.store, blank.info, file, node_id)
+        info = long_paths.copy_in_pages(services.store, services.begun_here(blank.info), file, node_id)
     except (StoreError, OSError):
         return None
     blank.close()
@@ -98,7 +99,7 @@ def to_resume(services: SessionServices, info: SessionInfo) -> SessionInfo:
 def resume(services: SessionServices, info: SessionInfo) -> Session:
     if (info := to_resume(services, info)).origin != OURS:
         return fork(services, info.head, info, continues=True)
-    if not services.persistent:
+    if is_task(info) or not services.persistent:  # A task's session has no file, and no copy of its path.
         return fork(services, info.head, None)
     if (locks := lock_session(services.config.home, services.store, info.id)) is None:
         session = fork(services, info.head, info)

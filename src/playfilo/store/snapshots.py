@@ -97,6 +97,30 @@ def timeline(store: Store, session_id: str) -> Iterator[StoredMark]:
         before = rows[-1][0]
 
 
+def of_session(store: Store, session_id: str) -> dict[int, Mark]:
+    """By `seq`, in order, and without the private copies."""
+    sql = f"SELECT {_COLUMNS} FROM pf_snapshots WHERE session = ? AND NOT {_IS_COPY} ORDER BY seq"
+    return {seq: Mark(*mark) for seq, *mark in store.query(sql, session_id)}
+
+
+def inherited(store: Store, session_id: str) -> list[Mark]:
+    """Those that other sessions gave to nodes which this one holds."""
+    sql = f"""SELECT m.session, m.node, m.snapshot, m.moment FROM pf_sessions s JOIN pf_entries e ON e.session = s.seq
+        JOIN pf_nodes p ON p.seq = e.node JOIN pf_snapshots m ON m.node = p.id
+        WHERE s.id = ? AND e.copied = 1 AND m.session <> s.id AND NOT {_IS_COPY} ORDER BY m.seq"""
+    return [Mark(*row) for row in store.query(sql, session_id)]
+
+
+def nodes_with_files(store: Store, node_ids: Sequence[str]) -> set[str]:
+    sql = "SELECT node FROM pf_snapshots WHERE snapshot IS NOT NULL AND node IN ({})"
+    return {node for (node,) in store.query_among(sql, node_ids)}
+
+
+def fill(store: Store, seq: int, snapshot_id: str) -> None:
+    """Inside a transaction: give a mark the snapshot that it lacked."""
+    store.query("UPDATE pf_snapshots SET snapshot = ? WHERE seq = ?", snapshot_id, seq)
+
+
 def copies_since(store: Store, seq: int) -> list[StoredMark]:
     sql = f"SELECT {_COLUMNS} FROM pf_snapshots WHERE seq > ? AND snapshot IS NOT NULL AND {_IS_COPY} ORDER BY seq"
     return [StoredMark(*row) for row in store.query(sql, seq)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from playfilo.history.describe import full_text, is_shown, speaker
 from playfilo.history.entries import HEAD_MARKER, as_text, iso_time
@@ -11,7 +12,9 @@ from playfilo.history.nodes import Node, short
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
+from playfilo.store.tasks import is_task
 from playfilo.text import one_line, printable
+from playfilo.transfer.path_copies import missing_records
 from playfilo.transfer.pi_jumps import file_lines
 
 _PAGE = 500
@@ -23,7 +26,8 @@ def jsonl(store: Store, session: SessionInfo) -> Iterator[str]:
     """Lines, each with its newline."""
     yield dumps(session.header) + "\n"
     line = None
-    for line in file_lines(sessions.records(store, session.id)):
+    before = missing_records(store, session.id, session.start) if session.start and is_task(session) else []
+    for line in file_lines(chain(before, sessions.records(store, session.id))):
         yield dumps(line) + "\n"
     parent_id = sessions.entry_id_of(store, session.id, session.head or "")
     if line and parent_id and line["id"] != parent_id:  # Pi takes the last line as the leaf.

@@ -1,5 +1,6 @@
 """Putting a session file's entries into the graph. Import, catch-up and capture inside Pi are all this."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from playfilo.history.entries import REFERENCES, as_text, epoch_ms
 from playfilo.history.jsontext import JsonObject, dumps, map_strings
 from playfilo.history.nodes import Node, make_node
 from playfilo.history.notes import JUMP_FIELD, carryover
+from playfilo.memory.projects import author_at, project_at
 from playfilo.store import graph, sessions
 from playfilo.store.actions import INCARNATE, Action
 from playfilo.store.base import Store, sql_text
@@ -22,7 +24,8 @@ from playfilo.transfer.path_copies import COPY_OF, missing_records
 from playfilo.transfer.pi_jumps import CARRIED, carried_lines, emptied
 from playfilo.transfer.v4_sessions import ORIGINAL, adopt_original
 from playfilo.workspace.branch import branch_of
-from playfilo.workspace.project import project_of, work_tree_of
+from playfilo.workspace.identity import current_commit
+from playfilo.workspace.project import work_tree_of
 
 _BATCH_ENTRIES = 1000
 _BATCH_CHARACTERS = 16_000_000
@@ -55,12 +58,15 @@ def ingest(store: Store, source: Source, *, own: bool = False, ahead: TermsAhead
 def open_reader(store: Store, source: Source, *, own: bool = False, live: bool = False) -> "SessionReader":
     """For the source's entries, from the first. With `live`, they are still being made, and the head ref follows."""
     known = sessions.get(store, sql_text(source.header["id"]))
-    session = known or _new_session(source, own)
+    session = known or _new_session(store, source, own)
     if not _is_taken_over(store, session) and source.path.is_file():
         session = adopt_original(store, source, session) or session
     if live and session.cwd:
         work_tree = work_tree_of(Path(sql_text(session.cwd)))
         session = replace(session, work_tree=str(work_tree), branch=branch_of(work_tree))
+        if not known:
+            commit_id = current_commit(work_tree, os.environ)
+            session = replace(session, author=author_at(store, work_tree), base_commit=commit_id)
     ours = own or bool(known and known.origin == OURS)
     return SessionReader(store, session, imported=not ours, live=live or ours)
 
@@ -220,11 +226,11 @@ def _is_same_file(path: Path, recorded: str | None) -> bool:
     return recorded is not None and path.resolve() == Path(recorded).resolve()
 
 
-def _new_session(source: Source, own: bool) -> SessionInfo:
+def _new_session(store: Store, source: Source, own: bool) -> SessionInfo:
     cwd = as_text(source.header.get("cwd"))
     return SessionInfo(
         id=sql_text(source.header["id"]),
-        project=project_of(Path(sql_text(cwd))) if cwd and cwd.startswith("/") else cwd or None,
+        project=project_at(store, Path(sql_text(cwd))) if cwd and cwd.startswith("/") else cwd or None,
         updated=epoch_ms(source.header.get("timestamp")) or 0,
         header=source.header,
         origin=source.origin,

@@ -58,6 +58,7 @@ def send_session(
             receiver, held = relative, has
     state: State = "diverged" if theirs and not receiver else "sent"
     receiver = receiver or _newcomer(session, family, taken=bool(theirs))
+    receiver = replace(receiver, author=receiver.author or session.author)
     if session.work_tree and session.project == receiver.project:
         receiver = replace(receiver, work_tree=session.work_tree, branch=session.branch)
     with lock(receiver.id) as free:

@@ -6,6 +6,7 @@ from playfilo.config import Config
 from playfilo.errors import PlayfiloError
 from playfilo.store import snapshots
 from playfilo.store.base import Store
+from playfilo.store.files import StoredSnapshots
 from playfilo.store.upkeep.problems import (
     Problem,
     check_blobs,
@@ -15,6 +16,7 @@ from playfilo.store.upkeep.problems import (
     check_sessions,
     check_words,
 )
+from playfilo.upkeep import pushed_files
 from playfilo.workspace import upkeep as snapshot_stores
 
 
@@ -37,5 +39,9 @@ def check(config: Config, store: Store) -> Iterator[Problem]:
 
 
 def _check_snapshots(config: Config, store: Store) -> Iterator[Problem]:
+    pushed = StoredSnapshots(store).all_commits()
     for snapshot_id, fault in snapshot_stores.verify(config, snapshots.live(store)).items():
-        yield Problem("snapshot", snapshot_id, f"snapshot {snapshot_id} is {fault}")
+        if not (fault == "missing" and snapshot_id in pushed):
+            yield Problem("snapshot", snapshot_id, f"snapshot {snapshot_id} is {fault}")
+    for snapshot_id, fault in pushed_files.verify(store).items():
+        yield Problem("pushed snapshot", snapshot_id, f"the pushed snapshot {snapshot_id} {fault}")

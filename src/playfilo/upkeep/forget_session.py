@@ -10,9 +10,10 @@ from playfilo.store import forgotten, session_files, sessions, snapshots
 from playfilo.store.base import Store
 from playfilo.store.locks import lock_name, lock_session
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.store.tasks import tasks_of
 from playfilo.store.upkeep import dropping, space
 from playfilo.transfer.finding import find_session
-from playfilo.upkeep import home, prompt_history
+from playfilo.upkeep import home, prompt_history, pushed_files
 from playfilo.upkeep.tool_outputs import output_names, unnamed_outputs
 from playfilo.workspace import upkeep as snapshot_stores
 
@@ -29,6 +30,8 @@ class SessionPlan:
     files: tuple[Path, ...] = ()
     source: Path | None = None
     """The file that it was imported from, which is not ours to delete."""
+    tasks: tuple[str, ...] = ()
+    """The sessions of its tasks, which go with it."""
 
 
 def session_id_for(config: Config, store: Store, name: str) -> str:
@@ -49,7 +52,9 @@ def hold_session(config: Config, store: Store, session_id: str) -> ExitStack:
 
 
 def plan_session(config: Config, store: Store, session_id: str) -> SessionPlan:
-    session, places = sessions.get(store, session_id), dropping.own_places(store, session_id)
+    session = sessions.get(store, session_id)
+    tasks = tuple(task.id for task in tasks_of(store, session)) if session else ()
+    places = dropping.own_places(store, session_id, *tasks)
     prompts, outputs, blobs = set(), set(), set()
     for nodes in dropping.node_pages(store, places):
         prompts |= {text for node in nodes if (text := prompt_history.text_of(node))}
@@ -74,6 +79,7 @@ def plan_session(config: Config, store: Store, session_id: str) -> SessionPlan:
         prompts=frozenset(prompts),
         files=(*sorted(files), *unnamed_outputs(config.home, store, outputs, {*files, *blobs})),
         source=file if file and not ours and file.exists() else None,
+        tasks=tasks,
     )
 
 
@@ -83,9 +89,10 @@ def forget_session(config: Config, store: Store, plan: SessionPlan) -> None:
         file.unlink(missing_ok=True)
     prompt_history.remove(config.home, plan.prompts)
     if not forgotten.is_dropped(store, plan.id):
-        dropping.drop(store, plan.id)
+        dropping.drop(store, plan.id, *plan.tasks)
     if unused := dropping.orphaned_snapshots(store):
         snapshot_stores.collect(config, snapshots.live(store), store.location, at_once=unused)
+        pushed_files.collect(store)
         dropping.delete_orphaned_marks(store)
     home.delete_backups(store)
     space.vacuum(store)

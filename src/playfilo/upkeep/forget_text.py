@@ -14,7 +14,7 @@ from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.upkeep import space
 from playfilo.store.upkeep.scrubbing import Scrubber, nodes_using
-from playfilo.upkeep import home
+from playfilo.upkeep import home, pushed_files
 from playfilo.workspace import upkeep as snapshot_stores
 
 _OUR_FOLDERS = ("sessions", "output", "history")
@@ -49,13 +49,14 @@ def plan_text(config: Config, store: Store, secret: Secret) -> TextPlan:
     sources = (
         Path(s.file) for s in home.every_session(store) if s.file and not home.is_our_file(config.home, store, s)
     )
+    pushed = pushed_files.count_with(store, secret.is_in)
     return TextPlan(
         nodes=len(users),
         examples=[masked_node(node, secret.mask) for node in graph.nodes(store, list(users)[:_EXAMPLES])],
         other_rows=other_rows,
         files=list(_files_with(config, store, secret)),
-        snapshots=snapshot_stores.purge(config, secret.is_in, dry_run=True),
-        backups=home.backup_names(store) if blobs or _may_be_in_backups(store, secret) else [],
+        snapshots=snapshot_stores.purge(config, secret.is_in, dry_run=True) + pushed,
+        backups=home.backup_names(store) if blobs or pushed or _may_be_in_backups(store, secret) else [],
         sources=[file for file in sources if _can_be_found(secret, file)],
     )
 
@@ -72,6 +73,7 @@ def forget_text(config: Config, store: Store, secret: Secret, plan: TextPlan) ->
     for file in list(_files_with(config, store, secret)):
         _mask_file(store, file, secret)
     snapshot_stores.purge(config, secret.is_in)
+    pushed_files.purge(store, secret.is_in)
     space.vacuum(store)
     store.close()  # Closing any handle on a SQLite file would take the locks of an open connection with it.
     return [file for file in home.files_below(config.home) if _can_be_found(secret, file)]

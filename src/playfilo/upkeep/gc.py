@@ -9,7 +9,7 @@ from playfilo.store import snapshots
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.upkeep import space
-from playfilo.upkeep import home
+from playfilo.upkeep import home, pushed_files
 from playfilo.upkeep.tool_outputs import output_names, unnamed_outputs
 from playfilo.workspace import upkeep as snapshot_stores
 from playfilo.workspace.task_folders.places import clear_abandoned
@@ -42,6 +42,7 @@ def collect(config: Config, store: Store) -> Freed:
     with store.transaction():
         fulltext.compact(store)
     collected = snapshot_stores.collect(config, snapshots.live(store), store.location, GRACE_SECONDS)
+    pushed = pushed_files.collect(store)
     outputs = output_names(file.name for file in home.files_below(config.home / "output"))
     kept = (
         *home.files_below(config.home / "sessions"),
@@ -53,7 +54,7 @@ def collect(config: Config, store: Store) -> Freed:
     for file in files:
         file.unlink(missing_ok=True)
     space.vacuum(store)
-    return Freed(blobs, collected.removed, len(files))
+    return Freed(blobs, collected.removed + pushed, len(files))
 
 
 def _is_old(file: Path) -> bool:

@@ -18,7 +18,7 @@ from playfilo.store.upkeep import lost_rows, mending
 from playfilo.store.upkeep.problems import Problem
 from playfilo.text import count
 from playfilo.transfer.ingest import ingest
-from playfilo.upkeep import home
+from playfilo.upkeep import home, pushed_files
 from playfilo.workspace import upkeep as snapshot_stores
 
 
@@ -38,6 +38,10 @@ def repair(config: Config, store: Store, problems: Sequence[Problem], tell: Repo
             _catch_up(config, store, source, tell)
     for session_id, head in mending.mend_pointers(store).items():
         tell(f"Moved the head of session {session_id} to its last entry, {short(head)}.")
+    if pushed := list(ids.get("pushed snapshot", ())):
+        pushed_files.discard(store, pushed)
+        snapshots.unlink(store, list(snapshot_stores.verify(config, pushed)))
+        tell(f"Gave up {count(len(pushed), 'pushed snapshot')}. `playfilo push --files` from their machine mends that.")
     if damaged := list(ids.get("snapshot", ())):
         snapshot_stores.discard(config, damaged)
         snapshots.unlink(store, damaged)

@@ -11,7 +11,16 @@ from playfilo.workspace.bulky_folders import heaviest
 from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.scan import Scan, Scanner
 from playfilo.workspace.settings import MEGABYTE, SnapshotSettings
-from playfilo.workspace.snapshot import LINK, HoldsSecret, Reason, Snapshot, SnapshotError, lineage, veil_secrets
+from playfilo.workspace.snapshot import (
+    LINK,
+    HoldsSecret,
+    Reason,
+    Snapshot,
+    SnapshotError,
+    is_git_name,
+    lineage,
+    veil_secrets,
+)
 from playfilo.workspace.snapshot_store import Edit, SnapshotStore
 
 # Rewriting the index costs about as much as the scan, so the baseline moves only once
@@ -19,7 +28,6 @@ from playfilo.workspace.snapshot_store import Edit, SnapshotStore
 _REBASE_FILES = 50
 _REBASE_BYTES = 200_000
 
-_REFUSED_BY_GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
 _REFUSED_AS_LINK = re.compile(r"(^|/)\.gitmodules(/|$)", re.IGNORECASE)
 
 
@@ -116,7 +124,7 @@ class SnapshotTaker:
             return "special" if isinstance(error, disk.SpecialFile) else "unreadable"
         if file is None:
             return None
-        if _REFUSED_BY_GIT.search(path) or (file[0] == LINK and _REFUSED_AS_LINK.search(path)):
+        if any(map(is_git_name, path.split("/"))) or (file[0] == LINK and _REFUSED_AS_LINK.search(path)):
             return "special"
         if len(file[1]) > self._max_size:
             return "large"

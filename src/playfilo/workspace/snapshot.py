@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,9 @@ HoldsSecret = Callable[[bytes], bool]
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 NO_COMMIT = "none"
+
+_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GIT_NAME = re.compile(r"(\.git|git~1)[. ]*([:\\].*)?", re.IGNORECASE | re.DOTALL)
 
 
 class SnapshotError(PlayfiloError):
@@ -61,6 +65,11 @@ def lineage(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition("/")[0]
+
+
+def is_git_name(name: str) -> bool:
+    """Whether some file system takes the name for `.git`, as those of macOS and Windows do with several."""
+    return bool(_GIT_NAME.fullmatch(name if name.isascii() else _IGNORED_BY_HFS.sub("", name)))
 
 
 def veiled(path: str) -> str:

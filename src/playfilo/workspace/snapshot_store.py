@@ -157,6 +157,10 @@ class SnapshotStore:
         name = hashlib.sha256(os.fsencode(store.removeprefix(f"{self._home}/"))).hexdigest()[:16]
         return private_folder(self.folder / "claims") / name
 
+    def claim(self, store: str, snapshot_ids: Iterable[str]) -> None:
+        with open(self.claims(store), "a", opener=private_opener) as claims:
+            claims.writelines(f"{snapshot_id}\n" for snapshot_id in snapshot_ids)
+
     def commit(
         self,
         base: str | None,

@@ -164,6 +164,7 @@ def _sweep(config: Config) -> None:
     if not SnapshotStore.all(config):
         return
     with _shared(config, "alone") as shared:
+        in_use = {each.key for each in SnapshotStore.all(config) if each.baseline()}  # Not so one that was pulled.
         for snapshot_store in _each_locked(config, "held"):
             snapshot_store.drop_baseline()
             layout.share_objects(config.home, snapshot_store.key)
@@ -178,7 +179,8 @@ def _sweep(config: Config) -> None:
             shutil.rmtree(loose)
     for snapshot_store in _each_locked(config):
         newest_first = map(snapshot_store.load, snapshot_store.ids()[::-1])
-        if not snapshot_store.baseline() and (latest := next((s for s in newest_first if not s.is_copy), None)):
+        needs_one = snapshot_store.key in in_use and not snapshot_store.baseline()
+        if needs_one and (latest := next((s for s in newest_first if not s.is_copy), None)):
             snapshot_store.set_baseline(latest.commit)
 
 

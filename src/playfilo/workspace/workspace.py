@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playfilo.config import Config
-from playfilo.fs import private_opener
 from playfilo.text import count, printable
 from playfilo.workspace import restore
 from playfilo.workspace.capture import SnapshotTaker
@@ -54,13 +53,13 @@ class Workspace:
         shunned = [path for file in (self._config.home, *ours) if (path := self.inside(file))]
         with self._locked():
             snapshot = self._taker.take(shunned, holds_secret)
-            self._claim(snapshot.id)
+            self._snapshot_store.claim(self._store, [snapshot.id])
             return snapshot
 
     def copy(self, path: str, holds_secret: HoldsSecret | None = None) -> Copy:
         with self._locked():
             copy = take_copy(self._snapshot_store, self.root, path, holds_secret)
-            self._claim(copy.id)
+            self._snapshot_store.claim(self._store, [copy.id])
             return copy
 
     def needs_copy(self, latest: Snapshot, path: str) -> bool:
@@ -183,10 +182,6 @@ class Workspace:
 
     def _git_state(self) -> str:
         return self._taker.scanner.user_git.state()
-
-    def _claim(self, snapshot_id: str) -> None:
-        with open(self._snapshot_store.claims(self._store), "a", opener=private_opener) as claims:
-            claims.write(f"{snapshot_id}\n")
 
     def _check_allowed(self) -> None:
         if self._too_slow:  # Trying again would stall every tool call.

@@ -17,13 +17,14 @@ _UNUSED_MARK = """NOT EXISTS (SELECT 1 FROM nodes n WHERE n.id = pf_snapshots.no
 _PAGE = 200
 
 
-def own_places(store: Store, session_id: str) -> list[Place]:
-    """The session's nodes that no other session holds, and that nothing else grows from."""
+def own_places(store: Store, *session_ids: str) -> list[Place]:
+    """The sessions' nodes that no other session holds, and that nothing else grows from."""
+    keys = ", ".join([_KEY] * len(session_ids))
     rows = store.query(
         f"""SELECT DISTINCT p.seq, p.id, p.line, p.depth, p.kind FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node
-        WHERE e.session = {_KEY}
-        AND NOT EXISTS (SELECT 1 FROM pf_entries o WHERE o.node = e.node AND o.session <> e.session)""",
-        session_id,
+        WHERE e.session IN ({keys})
+        AND NOT EXISTS (SELECT 1 FROM pf_entries o WHERE o.node = e.node AND o.session NOT IN ({keys}))""",
+        *session_ids * 2,
     )
     candidates = [Place(*row) for row in rows]
     candidates += _unfiled_results(store, candidates)
@@ -43,21 +44,22 @@ def node_pages(store: Store, places: Sequence[Place]) -> Iterator[list[Node]]:
         yield graph.nodes(store, [place.id for place in places[start : start + _PAGE]])
 
 
-def drop(store: Store, session_id: str) -> None:
-    """All or nothing. Its rows in `pf_snapshots` stay, to tell which snapshots are to go."""
+def drop(store: Store, *session_ids: str) -> None:
+    """All or nothing. Their rows in `pf_snapshots` stay, to tell which snapshots are to go."""
     with store.transaction():
-        places, blobs = own_places(store, session_id), set()
+        places, blobs = own_places(store, *session_ids), set()
         for nodes in node_pages(store, places):
             fulltext.remove(store, nodes)
             blobs |= {blob_id for node in nodes for blob_id in _blob_ids(node)}
         fulltext.compact(store)
-        delete_session(store, session_id)
+        for session_id in session_ids:
+            delete_session(store, session_id)
         delete_nodes(store, places)
         for used in space.used_blobs(store, strict=False):
             blobs -= used
         for table in ("blobs", "pf_masked"):
             store.query_among(f"DELETE FROM {table} WHERE hash IN ({{}})", list(blobs))
-        store.query("INSERT INTO pf_dropped VALUES (?) ON CONFLICT DO NOTHING", session_id)
+        store.write_many("INSERT INTO pf_dropped VALUES (?) ON CONFLICT DO NOTHING", [(each,) for each in session_ids])
 
 
 def orphaned_snapshots(store: Store) -> set[str]:
