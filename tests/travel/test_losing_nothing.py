@@ -77,6 +77,7 @@ async def test_a_restore_destroys_no_commit_whatever_the_repository_is_called(pr
         (["mv .env .env.bak; gzip big.csv"], [".env.bak", "big.csv.gz"]),
         (["cp .env .env.bak", "rm .env"], [".env.bak"]),
         (["cat .env > one; rm .env", "gzip one"], ["one.gz"]),
+        (["tar czf backup.tgz data", "rm -r data"], ["backup.tgz"]),
         (["mv data/raw ."], ["raw"]),
         (["mv ../download ."], ["download"]),
         (["mv .env b"], ["b"]),
@@ -104,6 +105,7 @@ async def test_the_only_copy_of_a_file_that_snapshots_skip_is_kept_and_named(pro
         (["mkdir docs; mv notes docs; echo 1 > other"], "docs/notes"),
         (["cp notes one", "rm notes", "mv one two"], "two"),
         (["gzip notes"], "notes.gz"),
+        (["echo 1 > all", "cat notes >> all; rm notes"], "all"),
         (["mv notes one; echo new > notes", "rm notes"], "one"),
     ],
 )

@@ -7,6 +7,7 @@ from playfilo.workspace.diff import Change
 from playfilo.workspace.snapshot import Version
 
 _EMPTY = Version.of("", b"").blob
+_BACKUPS = (".7z", ".bak", ".backup", ".bz2", ".gz", ".old", ".orig", ".tar", ".tgz", ".xz", ".zip", ".zst")
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def last_copies(steps: Sequence[Step]) -> set[str]:
         for path in step.vanished:
             namesakes = [each for each, version in copies.latest.items() if version and _name(path) in _name(each)]
             copies.add(namesakes or _unexplained(step))
+            # One call packs it up, and a later one deletes it.
+            copies.add(each for each, version in copies.latest.items() if version and each.endswith(_BACKUPS))
     return copies.holders
 
 
@@ -118,11 +121,13 @@ class _Contents:
 
 
 def _heirs(change: Change, step: Step, latest: Mapping[str, Version | None]) -> set[str]:
-    """Where a file's old content went: to its exact copies, or else, if it was deleted, into any new file."""
+    """Where a file's old content went: to its exact copies, or else, if it was deleted, into any file of the step."""
     blob = change.old.blob if change.old else None
     among = latest if blob != _EMPTY else {each.path: each.new for each in step.changes}
     copies = {path for path, version in among.items() if version and version.blob == blob} - {change.path}
-    return copies if copies or change.new else set(_unexplained(step))
+    if copies or change.new:
+        return copies
+    return set(_unexplained(step)) or {each.path for each in step.changes if each.old and each.new} - set(step.written)
 
 
 def _unexplained(step: Step) -> list[str]:
