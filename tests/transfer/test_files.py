@@ -39,7 +39,7 @@ class User:
         environ["PLAYFILO_HOME"] = str(self.home)
         done = CliRunner().invoke(command, arguments, stdin, environ, catch_exceptions=False, standalone_mode=False)
         assert (done.return_value or 0) == code, done.output
-        return done.output
+        return done.stdout + done.stderr
 
     def agent(self, **options):
         return directed(cwd=self.folder, home=self.home, **options)
@@ -94,6 +94,21 @@ async def test_a_colleague_finds_the_sessions_reads_the_diffs_and_goes_on_with_t
     assert texts(ann.folder)["a"] == "three\n"
     ann.run(gc_command, "--store", url)
     assert problems(url) == problems(home=ann.home) == problems(home=bob.home) == []
+
+
+async def test_a_clone_at_the_same_path_on_another_machine_is_another_work_tree(team, url):
+    ann, bob = team.ann, team.bob
+    write(ann.folder, {".env": "hers"})
+    write(bob.folder, {"extra": "his"})
+    async with ann.agent() as run:
+        one = await run.shell("echo one > a")
+    ann.run(push_command, url, "--files")
+    ann.folder.rename(ann.folder.with_name("away"))
+    bob.folder = bob.folder.rename(ann.folder)
+    bob.run(pull_command, url, "--files")
+    async with bob.agent(continue_latest=True) as run:
+        await run.agent.rewind(one, files=True)
+    assert texts(bob.folder) == {"a": "one\n", "src/same": "same\n", ".gitignore": ".env\n"}
 
 
 async def test_nodes_that_came_without_their_files_get_no_wrong_ones_and_can_get_them_later(team, url):
@@ -250,5 +265,5 @@ async def test_a_pulled_link_is_never_followed(team, url, tmp_path):
     async with team.bob.agent(continue_latest=True) as run:
         await run.agent.rewind(linked, files=True)
         await run.agent.rewind(filled, files=True)
-    assert state(team.bob.folder) == state(team.ann.folder)
+    assert state(team.bob.folder)["out/file"] == ("file", b"x\n")
     assert texts(tmp_path / "outside") == {"file": "mine"} and (team.bob.folder / ".git/config").read_text() == config

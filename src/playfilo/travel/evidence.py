@@ -39,6 +39,8 @@ def gather(
     steps = _steps(workspace, target_id, present_id, timeline, ours) if differences else []
     overwritten = list(_overwritten(workspace, present, target, timeline.copies, copy_now, timeline.session))
     disk = workspace.survey([*differences, *(each.change for each in overwritten)], target_time, _skipped(target))
+    if not workspace.was_taken_here(target):  # Then a file that differs may well be older than the target.
+        disk = replace(disk, moved_in=())
     return Evidence(present, target, differences, disk, steps, overwritten, workspace.commits_between(target, present))
 
 
@@ -51,19 +53,21 @@ def _steps(
     unseen = target_id, timeline.own[0].first.snapshot if timeline.own else present_id
     found = workspace.compare({unseen, *(span.ends for span in chain(spans, *rivals))})
 
-    steps = [_step(found[unseen])]
+    steps = [_step(workspace, found[unseen])]
     for span, its_rivals in zip(spans, rivals, strict=True):
         assert span.last
-        step = replace(_step(found[span.ends]), is_restore=span.last.moment in ("after jump", "after rewind"))
+        step = replace(_step(workspace, found[span.ends]), is_restore=span.last.moment in ("after jump", "after rewind"))
         if span.last.moment in ours:
             step = _with_our_share(step, span, its_rivals, found, workspace.digest)
         steps.append(step)
     return steps
 
 
-def _step(difference: Difference) -> Step:
+def _step(workspace: Workspace, difference: Difference) -> Step:
     """With no change counted as ours."""
     old, new, changes = difference
+    if workspace.was_taken_here(old) != workspace.was_taken_here(new):  # What one tree ignores, the other never had.
+        return Step(changes)
     arrivals = [*new.left_out.keys() - old.left_out.keys(), *(change.path for change in changes if change.new)]
     there = {name for path in arrivals for name in lineage(path)}
     return Step(changes, vanished=[path for path in _skipped(old) if not (path in there or new.leaves_out(path))])

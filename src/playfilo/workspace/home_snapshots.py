@@ -59,7 +59,7 @@ class HomeSnapshots:
         """Nothing that is `needed` can have gone: a sweep waits while we are receiving."""
         for snapshot_store, snapshot_ids in self._each_locked(commits):
             for snapshot_id in snapshot_ids:
-                snapshot_store.keep(commits[snapshot_id], snapshot_id)
+                snapshot_store.keep_pulled(commits[snapshot_id], snapshot_id)
 
     def claim(self, snapshot_ids: Iterable[str]) -> None:
         for snapshot_store, its_own in self._each_locked(snapshot_ids):

@@ -148,9 +148,23 @@ class SnapshotStore:
         ]
 
     def keep(self, commit: str, snapshot_id: str | None = None) -> str:
-        snapshot_id = snapshot_id or f"{self.key}-{commit}"
+        if not snapshot_id:
+            self._pulled(snapshot_id := f"{self.key}-{commit}").unlink(missing_ok=True)
         self.write(f"{_REFS}/{self.ref(snapshot_id).name}", f"{commit}\n".encode())
         return snapshot_id
+
+    def keep_pulled(self, commit: str, snapshot_id: str) -> None:
+        private_folder(self._pulled(snapshot_id).parent)
+        self._pulled(snapshot_id).touch(0o600)
+        self.keep(commit, snapshot_id)
+
+    def delete(self, snapshot_id: str) -> None:
+        self.ref(snapshot_id).unlink()
+        self._pulled(snapshot_id).unlink(missing_ok=True)
+
+    def was_taken_here(self, snapshot_id: str) -> bool:
+        """The key alone does not tell: another machine may have the project at the same path."""
+        return work_tree_key(snapshot_id) == self.key and not self._pulled(snapshot_id).exists()
 
     def claims(self, store: str) -> Path:
         """The file that lists a store's snapshots. Stores may share a home, and none knows what another needs."""
@@ -233,6 +247,9 @@ class SnapshotStore:
             return self.ref(snapshot_id).read_text(errors="replace").strip()
         except FileNotFoundError:
             raise SnapshotError(f"The snapshot {snapshot_id} is not on this machine, or was deleted.") from None
+
+    def _pulled(self, snapshot_id: str) -> Path:
+        return self.folder / "pulled" / self.ref(snapshot_id).name
 
     def _objects_for(self, key: str) -> Path:
         if key not in self._shared:

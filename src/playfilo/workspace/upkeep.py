@@ -51,7 +51,7 @@ def discard(config: Config, damaged: Collection[str]) -> None:
     """Delete damaged snapshots, and with them the bad objects that later ones would otherwise share."""
     for snapshot_store in _each_locked(config):
         for snapshot_id in set(damaged).intersection(snapshot_store.ids()):
-            snapshot_store.ref(snapshot_id).unlink()
+            snapshot_store.delete(snapshot_id)
     _sweep(config)
 
 
@@ -71,7 +71,7 @@ def collect(
         snapshot_store.write(f"claims/{claims.name}", "".join(f"{name}\n" for name in needed).encode())
         unused = set(ids).difference(needed, in_use, being_restored)
         for snapshot_id in unused:
-            snapshot_store.ref(snapshot_id).unlink()
+            snapshot_store.delete(snapshot_id)
         kept, removed = kept + len(ids) - len(unused), removed + len(unused)
     _sweep(config)
     return Collected(kept, removed, before, size(config))

@@ -88,6 +88,9 @@ class Workspace:
             (old.id, new.id): Difference(old, new, changes) for (old, new), changes in zip(ends, found, strict=True)
         }
 
+    def was_taken_here(self, snapshot: Snapshot) -> bool:
+        return self._snapshot_store.was_taken_here(snapshot.id)
+
     def commits_between(self, old: Snapshot, new: Snapshot) -> list[str]:
         if not (old.git_head and new.git_head) or new.git_head in (old.git_head, NO_COMMIT):
             return []
