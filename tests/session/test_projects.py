@@ -16,8 +16,7 @@ from playfilo.memory.projects.matching import is_same_repository
 from playfilo.store.folders import Folder
 from playfilo.store.opening import open_store
 from playfilo.workspace.identity import plain_address
-from playfilo.workspace.layout import SHARED
-from playfilo.workspace.snapshot_store import SnapshotStore
+from playfilo.workspace.snapshot import Version
 from tests.support.director import directed
 from tests.support.graphs import sql, write_lock
 from tests.support.running import playfilo
@@ -120,7 +119,12 @@ def test_clones_are_one_project_and_copies_of_a_template_are_not(shop, home):
     git(same[0], "commit", "-m", "Pages")
     repository(unrelated := shop.with_name("unrelated"), {"x": ""})
     git(unrelated, "remote", "add", "origin", ORIGIN)
-    others = [unrelated, clone(shop, "fork", "example.invalid:ann/shop"), clone(shop, "one", None), clone(shop, "two", None)]
+    others = [
+        unrelated,
+        clone(shop, "fork", "example.invalid:ann/shop"),
+        clone(shop, "one", None),
+        clone(shop, "two", None),
+    ]
     names = [name_of(folder) for folder in (shop, *others)]
     assert len(set(names)) == 5 and {name_of(folder) for folder in same} == {names[0]}
     assert [name_of(folder) for folder in (shop, *others)] == names
@@ -159,7 +163,7 @@ async def test_a_project_stays_itself_from_plain_folder_to_pushed_repository(pro
 
 
 @pytest.mark.parametrize("kind", ["clone", "work tree"])
-async def test_a_nodes_files_are_compared_and_restored_in_another_tree_and_stored_once(shop, kind):
+async def test_a_nodes_files_are_compared_and_restored_in_another_tree_and_stored_once(shop, home, kind):
     git(shop, "remote", "add", "origin", ORIGIN)
     other = clone(shop, "other", ORIGIN) if kind == "clone" else shop.with_name("other")
     if kind == "work tree":
@@ -176,7 +180,8 @@ async def test_a_nodes_files_are_compared_and_restored_in_another_tree_and_store
         assert "only-there" in await run.jump(node, "restore") and "only-there" in texts(other), "it is not the model's"
         await run.agent.rewind(node, files=True)
     assert texts(other) == {"a": "one\n", ".gitignore": ".env\n", "only-here": "1"}
-    assert sum(content == b"start\n" for *_, content in SnapshotStore(load_config(), SHARED).objects()) == 1
+    blob = Version.of("", b"start\n").blob
+    assert len(list(home.glob(f"snapshots/*/objects/{blob[:2]}/{blob[2:]}"))) == 1
 
 
 async def test_files_taken_in_another_projects_folder_are_not_restored_here(shop):

@@ -22,6 +22,7 @@ from playfilo.text import MASK
 from playfilo.upkeep.home import backup_names
 from tests.support.director import directed
 from tests.support.running import playfilo
+from tests.support.trees import texts
 from tests.support.whole import problems
 
 FORMAT = "SELECT value FROM pf_meta WHERE name = 'format'"
@@ -78,6 +79,22 @@ async def test_the_session_its_snapshots_and_what_was_forgotten_survive(released
         await director.agent.prompt("Was it marigold-4711-trowel?")
         assert (director.agent.session_id, director.last_message) == (released.session, f"Was it {MASK}?")
     assert problems(released.url) == []
+
+
+async def test_every_snapshot_restores_once_the_project_is_linked_and_again_after_a_push(released, project, tmp_path):
+    assert "gained 1 session" in playfilo("project", "link", "/home/user/garden", "--store", released.url).stdout
+    playfilo("push", backup := tmp_path / "backup.db", "--files", "--store", released.url)
+    playfilo("pull", backup, "--files", env={"PLAYFILO_HOME": str(tmp_path / "other")})
+    marks = ask(released.url, "SELECT node, snapshot FROM pf_snapshots WHERE node IS NOT NULL ORDER BY seq DESC")
+    nodes = {snapshot: node for node, snapshot in dict(marks).items()}.values()
+    for options in ({"store": released.url}, {"home": tmp_path / "other"}):
+        beds = []
+        async with directed(continue_latest=True, **options) as director:
+            assert director.agent.session_id == released.session
+            for node in nodes:
+                await director.agent.rewind(released.path[0], files_from=node, files=True, conversation=False)
+                beds.append(texts(project).get("bed"))
+        assert len(set(beds)) == len(nodes) >= 3 and {f"{released.planted}\n", "basil\n"} < set(beds)
 
 
 def test_the_backup_is_the_store_as_it_was(released):

@@ -91,7 +91,7 @@ async def test_a_colleague_finds_the_sessions_reads_the_diffs_and_goes_on_with_t
     async with ann.agent(continue_latest=True) as run:
         assert run.agent.head != three
         await run.agent.rewind(three, files=True)
-    assert texts(ann.folder)["a"] == "three\n"
+    assert state(ann.folder) == state(bob.folder) != at_one
     ann.run(gc_command, "--store", url)
     assert problems(url) == problems(home=ann.home) == problems(home=bob.home) == []
 
@@ -185,7 +185,7 @@ async def test_forget_reaches_what_was_pushed_and_keeps_it_from_coming_back(team
     assert pushed(url) == b""
 
 
-@pytest.mark.parametrize("content", [zlib.compress(b"planted\n"), b"junk", None])
+@pytest.mark.parametrize("content", [zlib.compress(b"planted\n"), b"junk", None], ids=["other", "junk", "gone"])
 async def test_a_file_that_fails_its_hash_is_refused_and_a_push_after_the_repair_mends_it(team, url, content):
     ann, bob = team.ann, team.bob
     async with ann.agent() as run:

@@ -25,7 +25,7 @@ from playfilo.store.commit import Change, commit
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.locks import lock_session
 from playfilo.store.opening import memory_store
-from playfilo.store.reach import CONVERSATION
+from playfilo.store.reach import CONVERSATION, IN_HEADER
 from playfilo.store.sessions import OURS, SessionInfo
 from playfilo.store.tasks import is_task
 from playfilo.transfer.finding import find_session, names_a_file, session_file
@@ -35,6 +35,8 @@ from playfilo.workspace.project import work_tree_of
 
 def begin(services: SessionServices, file: Path | None = None, parent: SessionInfo | None = None) -> Session:
     header = make_header(str(uuid.uuid4()), now(), services.cwd, parent.file if parent else None)
+    if services.project.startswith(CONVERSATION):
+        header[IN_HEADER] = services.project
     info = SessionInfo(header["id"], services.project, updated=now(), header=header)
     info = services.used_here(info)
     if not services.persistent:

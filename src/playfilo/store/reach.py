@@ -7,6 +7,8 @@ from playfilo.store.base import Store, sql_text
 
 CONVERSATION = "conversation:"
 """Begins the name of a project that is no folder. It sees only what its own sessions hold."""
+IN_HEADER = "playfiloProject"
+"""The key under which a conversation's session file has that name, in case the store misses its start."""
 
 
 def reach_clause(node_seq: str, project: str, session_id: str | None) -> tuple[str, list[str]]:

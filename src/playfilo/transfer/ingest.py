@@ -19,6 +19,7 @@ from playfilo.store.commit import Change, advanced, commit
 from playfilo.store.fulltext.ahead import TermsAhead
 from playfilo.store.fulltext.index import document_of
 from playfilo.store.index import catch_up
+from playfilo.store.reach import CONVERSATION, IN_HEADER
 from playfilo.store.sessions import OURS, Record, SessionInfo
 from playfilo.transfer.path_copies import COPY_OF, missing_records
 from playfilo.transfer.pi_jumps import CARRIED, carried_lines, emptied
@@ -226,11 +227,17 @@ def _is_same_file(path: Path, recorded: str | None) -> bool:
     return recorded is not None and path.resolve() == Path(recorded).resolve()
 
 
+def _project_in(store: Store, header: JsonObject) -> str | None:
+    if (named := as_text(header.get(IN_HEADER)) or "").startswith(CONVERSATION):
+        return named
+    cwd = as_text(header.get("cwd"))
+    return project_at(store, Path(sql_text(cwd))) if cwd and cwd.startswith("/") else cwd or None
+
+
 def _new_session(store: Store, source: Source, own: bool) -> SessionInfo:
-    cwd = as_text(source.header.get("cwd"))
     return SessionInfo(
         id=sql_text(source.header["id"]),
-        project=project_at(store, Path(sql_text(cwd))) if cwd and cwd.startswith("/") else cwd or None,
+        project=_project_in(store, source.header),
         updated=epoch_ms(source.header.get("timestamp")) or 0,
         header=source.header,
         origin=source.origin,

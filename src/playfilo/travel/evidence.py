@@ -56,7 +56,9 @@ def _steps(
     steps = [_step(workspace, found[unseen])]
     for span, its_rivals in zip(spans, rivals, strict=True):
         assert span.last
-        step = replace(_step(workspace, found[span.ends]), is_restore=span.last.moment in ("after jump", "after rewind"))
+        step = replace(
+            _step(workspace, found[span.ends]), is_restore=span.last.moment in ("after jump", "after rewind")
+        )
         if span.last.moment in ours:
             step = _with_our_share(step, span, its_rivals, found, workspace.digest)
         steps.append(step)

@@ -20,10 +20,6 @@ def main_folder_of(folder: Path) -> Path:
     return common.parent if common.name == ".git" else common
 
 
-def project_of(folder: Path) -> str:
-    return str(main_folder_of(folder))
-
-
 def git_folder(work_tree: Path) -> Path | None:
     marker = work_tree / ".git"
     try:

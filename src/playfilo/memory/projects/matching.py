@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import count, islice
 
 from playfilo.store.folders import Folder
 from playfilo.workspace.identity import ANY_ROOT
@@ -10,9 +10,11 @@ from playfilo.workspace.identity import ANY_ROOT
 
 def projects_of(folders: Sequence[Folder], known: Sequence[Folder]) -> list[str]:
     """The known projects that any of the folders belongs to, the surest first."""
-    rules = (_is_itself, is_same_repository, is_clone, _is_in_its_place)
+    rules = (_is_itself, is_same_repository, _is_clone, _is_in_its_place)
     found = (old.project for rule in rules for old in known if any(rule(old, new) for new in folders))
-    return list(dict.fromkeys(found))
+    # A clone whose root is unknown can join a project, but is no proof that two are one.
+    likely = (old.project for old in known if any(may_be_clone(old, new) for new in folders))
+    return list(dict.fromkeys(found)) or list(islice(likely, 1))
 
 
 def free_name(path: str, known: Iterable[Folder]) -> str:
@@ -28,8 +30,12 @@ def is_same_repository(old: Folder, new: Folder) -> bool:
     return is_copy and old.device != new.device and not old.has_moved and not os.path.lexists(old.path)
 
 
-def is_clone(old: Folder, new: Folder) -> bool:
+def may_be_clone(old: Folder, new: Folder) -> bool:
     return old.origin is not None and old.origin == new.origin and _share_root(old, new)
+
+
+def _is_clone(old: Folder, new: Folder) -> bool:
+    return may_be_clone(old, new) and ANY_ROOT not in (old.root, new.root)
 
 
 def _is_itself(old: Folder, new: Folder) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from playfilo.memory.projects.matching import free_name, is_clone, is_same_repository, projects_of
+from playfilo.memory.projects.matching import free_name, is_same_repository, may_be_clone, projects_of
 from playfilo.store import folders
 from playfilo.store.base import Store, StoreError, sql_text
 from playfilo.store.folders import Folder
@@ -91,7 +91,7 @@ def _note(store: Store, here: Folder, environ: Mapping[str, str]) -> Folder:
         _examined(old, Path(old.path), environ)
         for old in known
         if old.id != here.id
-        and is_clone(old, here)
+        and may_be_clone(old, here)
         and is_present(old)
         and not _is_current(old, Path(old.path), environ)
     ]
