@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import islice
 
 from playfilo.history.describe import full_text, is_shown, speaker
 from playfilo.history.entries import HEAD_MARKER, as_text, iso_time
@@ -11,7 +12,7 @@ from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall
 from playfilo.history.nodes import Node, short
 from playfilo.store import graph, sessions
 from playfilo.store.base import Store
-from playfilo.store.sessions import SessionInfo
+from playfilo.store.sessions import Record, SessionInfo
 from playfilo.store.tasks import is_task
 from playfilo.text import one_line, printable
 from playfilo.transfer.path_copies import missing_records
@@ -26,8 +27,7 @@ def jsonl(store: Store, session: SessionInfo) -> Iterator[str]:
     """Lines, each with its newline."""
     yield dumps(session.header) + "\n"
     line = None
-    before = missing_records(store, session.id, session.start) if session.start and is_task(session) else []
-    for line in file_lines(chain(before, sessions.records(store, session.id))):
+    for line in file_lines(_records(store, session)):
         yield dumps(line) + "\n"
     parent_id = sessions.entry_id_of(store, session.id, session.head or "")
     if line and parent_id and line["id"] != parent_id:  # Pi takes the last line as the leaf.
@@ -45,6 +45,16 @@ def markdown(store: Store, session: SessionInfo) -> Iterator[str]:
         for node in graph.nodes(store, path[start : start + _PAGE]):
             if is_shown(node, "default"):
                 yield printable("".join(f"\n{block}\n" for block in _blocks(node) if block))
+
+
+def _records(store: Store, session: SessionInfo) -> Iterator[Record]:
+    """A task holds only its own nodes, so the path to them comes first."""
+    own = sessions.records(store, session.id)
+    if session.start and is_task(session):
+        yield from (path := missing_records(store, session.id, session.start))
+        for first in islice(own, 1):
+            yield replace(first, links=first.links | {"parentId": path[-1].entry_id})
+    yield from own
 
 
 def _blocks(node: Node) -> list[str]:

@@ -115,7 +115,7 @@ class Exchange:
         self._target.keep(kept, needed)
 
     def _read(self, hashes: Iterable[str], kind: str) -> dict[str, bytes]:
-        wanted, contents = set(hashes), {}
+        wanted, contents = set(hashes), dict[str, bytes]()
         for reader in self._readers:
             found = reader.read([name for name in wanted if name not in contents])
             contents |= {each[0]: each[2] for each in found if each[1] == kind and is_sound(each)}

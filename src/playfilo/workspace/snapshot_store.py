@@ -212,7 +212,8 @@ class SnapshotStore:
         """Make a task's folder and the baseline like a commit. The index tells which files need no writing."""
         self.write(_BASELINE, f"{commit}\n".encode())
         command = self._process(("-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit), work_tree)
-        done = subprocess.run(**command | {"umask": 0o022}, stdin=subprocess.DEVNULL, capture_output=True)
+        command["umask"] = 0o022
+        done = subprocess.run(**command, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
             raise self._failure("read-tree", done.stderr)
         (self.folder / "index").chmod(0o600)

@@ -53,13 +53,13 @@ class Workspace:
         shunned = [path for file in (self._config.home, *ours) if (path := self.inside(file))]
         with self._locked():
             snapshot = self._taker.take(shunned, holds_secret)
-            self._snapshot_store.claim(self._store, [snapshot.id])
+            self._claim(snapshot.id)
             return snapshot
 
     def copy(self, path: str, holds_secret: HoldsSecret | None = None) -> Copy:
         with self._locked():
             copy = take_copy(self._snapshot_store, self.root, path, holds_secret)
-            self._snapshot_store.claim(self._store, [copy.id])
+            self._claim(copy.id)
             return copy
 
     def needs_copy(self, latest: Snapshot, path: str) -> bool:
@@ -185,6 +185,9 @@ class Workspace:
 
     def _git_state(self) -> str:
         return self._taker.scanner.user_git.state()
+
+    def _claim(self, snapshot_id: str) -> None:
+        self._snapshot_store.claim(self._store, [snapshot_id])
 
     def _check_allowed(self) -> None:
         if self._too_slow:  # Trying again would stall every tool call.

@@ -13,7 +13,9 @@ from playfilo.store.graph import NODE_COLUMNS
 from playfilo.store.tasks import FILES
 from playfilo.store.upkeep.integrity import blob_pages, damaged_blobs, is_sound_node, pages
 
-Kind = Literal["database", "blob", "node", "session", "ref", "action", "index", "snapshot", "unchecked"]
+Kind = Literal[
+    "database", "blob", "node", "session", "ref", "action", "index", "snapshot", "pushed snapshot", "unchecked"
+]
 
 
 @dataclass(frozen=True)
