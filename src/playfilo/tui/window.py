@@ -21,7 +21,7 @@ from playfilo.tui.transcript import Transcript
 T = TypeVar("T")
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_STILL_TYPING = 0.6
+_STILL_TYPING = 1.0
 _PLAN_ROWS = 4
 
 
@@ -59,9 +59,7 @@ class LiveWindow:
         self._hint = ("", 0.0)
         self._screen, self._transcript = screen, transcript
         self._one_picker = asyncio.Lock()
-        self._typed_at = 0.0
         self._input = BufferControl(self.editor.buffer, [_TabsAsSpaces()], include_default_input_processors=False)
-        self.editor.buffer.on_text_insert += self._note_typing
         field = Window(
             self._input,
             wrap_lines=True,
@@ -93,7 +91,7 @@ class LiveWindow:
         picker = choice_picker("Choose", choices) if choices else text_picker("Answer")
         async with self._one_picker:
             self._screen.block(paint(plain(question, "bold"), self._screen.width, Text("? ", "bold yellow")))
-        if self.editor.buffer.text and time.monotonic() - self._typed_at < _STILL_TYPING:
+        if self.editor.buffer.text:
             picker.deaf_until = time.monotonic() + _STILL_TYPING  # An Enter meant for a message must not say yes.
         answer = await self.pick(picker)
         self._screen.write(paint(plain(answer or "No answer.", "dim"), self._screen.width, Text("  ")))
@@ -106,9 +104,6 @@ class LiveWindow:
     def _close_picker(self) -> None:
         self.picker, self._input.buffer = None, self.editor.buffer
         self._screen.invalidate()
-
-    def _note_typing(self, _: object) -> None:
-        self._typed_at = time.monotonic()
 
     def _window(self, make: Callable[[], list[Line]]) -> Window:
         return Window(Lines(self._screen, make), dont_extend_height=True)
