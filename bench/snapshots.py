@@ -21,7 +21,7 @@ FILES = 20_000
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    files = _repository(project := scratch / "project")
+    files = make_repository(project := scratch / "project")
     waits = [_first_prompt(project, scratch / f"home-{n}", snapshots=bool(n % 2)) for n in range(7)][1:]
     request_on, request_off = (statistics.median(request for request, _ in waits[start::2]) for start in (0, 1))
     first_snapshot = statistics.median(whole for _, whole in waits[::2])
@@ -36,7 +36,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row("Snapshot after one changed file of 20,000", *map(statistics.median, (ours, theirs)), "`git status`", 2)
 
 
-def _repository(project: Path) -> list[Path]:
+def make_repository(project: Path) -> list[Path]:
     files = [project / f"package{n // 1000}" / f"module{n // 20}" / f"file{n}.py" for n in range(FILES)]
     for file, text in zip(files, messages(), strict=False):
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -6,4 +6,5 @@ _MEMORY = ("life", "recall", "search", "trace", "tobe")
 ARMS = {
     "baseline": _CODING,
     "memory": (*_CODING, *_MEMORY),
+    "delegate": (*_CODING, *_MEMORY, "delegate", "adopt"),
 }

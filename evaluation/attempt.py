@@ -31,6 +31,7 @@ class _Watcher:
     summaries: int = 0
     tool_output: int = 0
     withheld: int = 0
+    task_steps: int = 0
     provider_is_failing: bool = False
 
     def hear(self, event: events.Event) -> None:
@@ -41,6 +42,8 @@ class _Watcher:
                 self.summaries += 1
             case events.ToolEnd(result=result):
                 self.tool_output += len(result.text) // _BYTES_PER_TOKEN
+            case events.TaskEnd(task):
+                self.task_steps += task.steps
             case events.RetryEnd(error=error):
                 self.provider_is_failing = error is not None
 
@@ -104,7 +107,7 @@ async def attempt(task: Task, arm: str, repeat: int, settings: Settings, out: Pa
         cost=usage.cost.total if usage.cost and not stats.session.unpriced_replies else None,
         jumps=watcher.jumps,
         summaries=watcher.summaries,
-        steps=stats.session.replies,
+        steps=stats.session.replies + watcher.task_steps,
         outgrew_window=bool(stats.context_window and watcher.tool_output > stats.context_window),
         withheld=watcher.withheld,
         seconds=round(seconds, 1),

@@ -41,10 +41,26 @@ def run(server, tmp_path):
 @pytest.fixture
 def command(server, tmp_path):
     def command(*arguments):
-        given = [*server.args(), "--out", str(tmp_path), "--tasks", EASY.name, *arguments]
+        given = [*server.args(), "--out", str(tmp_path), "--tasks", EASY.name, "--arms", "baseline,memory"]
+        given += arguments
         return CliRunner().invoke(main, given, catch_exceptions=False)
 
     return command
+
+
+async def test_the_arm_with_delegate_is_charged_for_its_tasks(run, server):
+    def adopt(request):
+        return Reply(
+            calls=[call("adopt", node=re.search(r"Task 1 \[(\w+)", request.messages[-1].text)[1])], usage=usage
+        )
+
+    usage = Tokens(input=100, output=10)
+    delegating = Reply(calls=[call("delegate", tasks=["Solve it."], files="own")], usage=usage)
+    server.script(
+        delegating, replace(SOLVE, usage=usage), Reply("Solved.", usage=usage), adopt, Reply("Done.", usage=usage)
+    )
+    result = await run(arm="delegate")
+    assert (result.solved, result.steps, result.output_tokens) == (True, 5, 50)
 
 
 async def test_a_run_is_measured_with_the_branch_that_it_left(run, server, tmp_path, home):

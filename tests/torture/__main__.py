@@ -13,11 +13,20 @@ from pathlib import Path
 from random import Random
 
 from tests.support.postgres import Postgres, execute
-from tests.torture import crowds, full_disk, fuzz, kills
+from tests.torture import crowds, full_disk, fuzz, kills, tasks
 from tests.torture.user import User, at_work
 from tests.torture.workers import Scene
 
-_SIZES = {"kills": 1000, "writers": 32, "steps": 6, "disks": 30, "crashes": 20, "files": 2000, "commands": 5000}
+_SIZES = {
+    "kills": 1000,
+    "tasks": 150,
+    "writers": 32,
+    "steps": 6,
+    "disks": 30,
+    "crashes": 20,
+    "files": 2000,
+    "commands": 5000,
+}
 _COLUMNS = {"acknowledged": "entries", "lost": "lost", "outages": "outages", "continued": "continued"}
 _ROW = "{:9}{:21}{:28}{:>8}{:>6}{:>9}{:>11}{:>8}{:>9}"
 _FAULTS_SHOWN = 5
@@ -41,6 +50,7 @@ class Bench:
 def trials(bench, sizes):
     every = {
         "kills": lambda: kills.kills(bench, sizes.kills),
+        "tasks": lambda: tasks.kills(bench, sizes.tasks),
         "writers": lambda: crowds.writers(bench, sizes.writers, sizes.steps),
         "disks": lambda: full_disk.full_disks(bench, sizes.disks),
         "crashes": lambda: crowds.restarts(bench, sizes.crashes) if bench.server else (),

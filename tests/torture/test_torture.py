@@ -7,7 +7,7 @@ from tests.support.needs import ROOT, need, time_for
 from tests.support.postgres import server_programs
 
 SHORT = {
-    "sqlite": "--kills 12 --writers 4 --steps 1 --disks 3 --files 12 --commands 50",
+    "sqlite": "--kills 12 --tasks 0 --writers 4 --steps 1 --disks 3 --files 12 --commands 50",
     "postgres": "--writers 4 --steps 1 --crashes 2 --only writers crashes",
 }
 
