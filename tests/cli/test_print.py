@@ -191,6 +191,7 @@ def test_version_and_models():
 def test_the_demo_needs_no_key_and_leaves_nothing(project, home):
     done = playfilo("demo")
     assert "scripted" in done.stderr and "1 file restored" in done.stderr
+    assert "task 2 at [" in done.stdout and "Changed 1 file: bill.py" in done.stdout
     assert "branch of" in done.stdout and "ANTHROPIC_API_KEY" in done.stdout
     assert not home.exists() and not list(project.iterdir())
 

@@ -1,5 +1,7 @@
 """The half of `Agent` that tells where it stands, and changes its settings."""
 
+import os
+import subprocess
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,6 +24,7 @@ from playfilo.llm.model import ModelInfo
 from playfilo.sandbox.jobs import JobInfo
 from playfilo.sandbox.settings import PermissionMode
 from playfilo.store.sessions import SessionInfo
+from playfilo.workspace.user_git import UserGit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,6 +163,14 @@ class AgentState:
     def list_models(self) -> list[ListedModel]:
         """It reads the catalog and asks your own servers, which takes a moment. Any thread may call it."""
         return list_models(self._runtime.services.config, self._runtime.chosen_model)
+
+    def list_files(self) -> list[str]:
+        """Those under `cwd` that git does not ignore, or none outside a repository. Any thread may call it."""
+        with suppress(OSError, subprocess.SubprocessError):
+            git = UserGit(self.cwd, self.environ, timeout=10)
+            listed = git.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+            return list(dict.fromkeys(os.fsdecode(listed).split("\0")[:-1]))
+        return []
 
     def mask(self, text: str) -> str:
         """The text without keys and forgotten secrets, as it may be stored."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from playfilo.api.opening import open_agent
-from playfilo.cli.demo_script import FILES, TASK, script
+from playfilo.cli.demo_script import FILES, SECOND_TASK, TASK, script, second_script
 from playfilo.cli.output import show, tell
 from playfilo.cli.printing import print_answer, run_until_signalled
 from playfilo.cli.progress import Progress
@@ -29,7 +29,7 @@ That model was scripted. To use a real one, set ANTHROPIC_API_KEY, OPENAI_API_KE
 @click.command("demo")
 @click.option("--keep", type=click.Path(path_type=Path), metavar="FOLDER", help="Work in this new folder, and keep it.")
 def demo_command(keep: Path | None) -> None:
-    """Watch a scripted model fix a bug, meet a dead end and jump back. It needs no key."""
+    """Watch a scripted model fix a bug, jump back from a dead end, and try two ways at once. It needs no key."""
     if keep and keep.exists() and any(keep.iterdir()):
         raise UsageError(f"{keep} is not empty. Name a new folder.")
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="playfilo-demo-") as folder:
@@ -46,8 +46,10 @@ async def _play(folder: Path) -> None:
     for name, text in FILES.items():
         (project / name).write_text(text, "utf-8")
     environ = {"HOME": str(programs), "PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
-    steps = script(restore_files=bool(shutil.which("git")))
-    model = ScriptedModel(steps, seconds_per_word=0.06 if sys.stderr.isatty() else 0)
+    has_git = bool(shutil.which("git"))
+    model = ScriptedModel(
+        [*script(restore_files=has_git), *second_script()], seconds_per_word=0.06 if sys.stderr.isatty() else 0
+    )
 
     tell("This model is scripted. The loop, the tools and the store are real, in a scratch folder.\n", dim=True)
     tell(f"> {TASK}\n", bold=True)
@@ -55,5 +57,8 @@ async def _play(folder: Path) -> None:
         model, cwd=project, home=folder / "home", environ=environ, discover=False, on_event=Progress(verbose=True)
     ) as agent:
         await print_answer(agent, TASK, (), resumable=False)
+        if has_git:
+            tell(f"\n> {SECOND_TASK}\n", bold=True)
+            await print_answer(agent, SECOND_TASK, (), resumable=False)
         show("\nThe dead end has left the model's context, but not the graph:\n")
         show(life(agent._runtime.view(), ancestors=30, width=shutil.get_terminal_size((110, 0)).columns - 1).text)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from playfilo.history.messages import Text, ToolCall
@@ -9,6 +10,7 @@ from playfilo.llm.model import ModelError, Request
 from playfilo.llm.scripted import Step
 
 TASK = "Splitting a bill loses a cent. Make the tests pass."
+SECOND_TASK = "Now refuse to split among nobody. Try two ways, and keep the better."
 
 FILES = {
     "bill.py": '''\
@@ -42,14 +44,43 @@ def split(cents, people):
     share, left_over = divmod(cents, people)
     return [share + 1] * left_over + [share] * (people - left_over)
 '''
+_GUARDS = {
+    "Guard with an assert.": "    assert people > 0\n",
+    "Guard with a ValueError.": '    if people < 1:\n        raise ValueError("nobody to pay")\n',
+}
+_TRIAL = "python -BO -c 'import bill; bill.split(100, 0)'"
+_ids = itertools.count(1)
+
+
+def call(name: str, /, **arguments: Any) -> ToolCall:
+    return ToolCall(f"call_{next(_ids)}", name, arguments)
+
+
+def second_script() -> Iterator[Step]:
+    yield lambda _: [Text("Each way gets its own copy of the files."), call("delegate", tasks=[*_GUARDS], files="own")]
+    yield from [_in_a_task] * 2 * len(_GUARDS)
+    yield _adopt_the_better
+    yield lambda _: [Text("Adopted: `split` now raises ValueError. The other attempt stays in the graph.")]
+
+
+def _in_a_task(request: Request) -> list[Text | ToolCall]:
+    """The tasks run at once, so each step tells from its request where it stands."""
+    last = request.messages[-1].text
+    if guard := next((code for task, code in _GUARDS.items() if last.startswith(task)), None):
+        edit = {"oldText": "    share, left_over", "newText": f"{guard}    share, left_over"}
+        return [call("edit", path="bill.py", edits=[edit]), call("bash", command=_TRIAL)]
+    if not (raised := re.search(r"^\w+Error", last, re.MULTILINE)):
+        raise ModelError(f"The demo's trial should raise an error, but it said: {last}")
+    return [Text(f"Under python -O, split(100, 0) raises {raised[0]}.")]
+
+
+def _adopt_the_better(request: Request) -> list[Text | ToolCall]:
+    if not (better := re.search(r"\[(\w{12})\]:\n.* raises ValueError", request.messages[-1].text)):
+        raise ModelError(f"One of the demo's attempts should work, but they said: {request.messages[-1].text}")
+    return [Text("The assert vanishes under -O, so I will take the other."), call("adopt", node=better[1])]
 
 
 def script(*, restore_files: bool) -> list[Step]:
-    ids = itertools.count(1)
-
-    def call(name: str, /, **arguments: Any) -> ToolCall:
-        return ToolCall(f"call_{next(ids)}", name, arguments)
-
     def test() -> ToolCall:
         return call("bash", command="python -B -m unittest")
 

@@ -43,10 +43,15 @@ def diff_command(node: str, other: str | None, stat: bool, as_json: bool, store:
     found = [each for each in comparison.diffs() if not redactor.holds(each.patch)]
     if as_json:
         show_json([each.to_json(patch=not stat) for each in found])
-    elif not found:
-        tell("No file differs, of those that snapshots cover.")
-    elif stat:
+    elif stat and found:
         show(_stat(found))
+    else:
+        show_patches(found)
+
+
+def show_patches(found: Sequence[FileDiff]) -> None:
+    if not found:
+        tell("No file differs, of those that snapshots cover.")
     elif sys.stdout.isatty():
         lines = b"".join(each.patch for each in found).decode(errors="replace").removesuffix("\n").split("\n")
         click.echo("\n".join(styled(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff ")) for line in lines))

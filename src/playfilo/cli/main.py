@@ -26,6 +26,8 @@ COMMANDS = {
     "why": ("why", "Show the step that wrote a line, or the prompts in a commit"),
     "blame": ("why", "Show who wrote each line of a file"),
     "diff": ("diff", "Compare the files at two nodes, or at one and now"),
+    "try": ("attempts", "Try a prompt several ways at once, and keep the best"),
+    "adopt": ("attempts", "Merge what a task or an attempt changed into the project"),
     "rewind": ("rewind", "Move the conversation, the files or both to a node"),
     "web": ("web", "Show the graph in a browser"),
     "import": ("import_", "Import sessions of Pi, Claude Code and Codex"),

@@ -23,6 +23,8 @@ def report_notices(event: events.Event) -> None:
             warn(text)
         case events.RetryStart(attempt, attempts, seconds, error):
             warn(f"{error} Retry {attempt} of {attempts} in {seconds:.0f} s.")
+        case events.TaskUpdate(task, events.RetryStart(attempt, attempts, seconds, error)):
+            warn(f"{task.name.capitalize()}: {error} Retry {attempt} of {attempts} in {seconds:.0f} s.")
         case events.CompactionEnd(error=str(error)):
             warn(f"Compaction failed, and nothing was changed. {error}")
         case events.Jumped(left, target, note, before, after, restored):
@@ -51,6 +53,8 @@ class Progress:
             case events.ReplyDelta(delta=Delta(text=text)) | events.ToolProgress(text=text):
                 self._stream = (self._stream + text)[-400:]
                 self._status(self._stream)
+            case events.TaskUpdate(task, inner) if not isinstance(inner, events.ToolStart | events.RetryStart):
+                self._status(f"{task.name} is at step {task.steps + 1}")
             case _:
                 self._status("")
                 self._step(event)
@@ -66,6 +70,11 @@ class Progress:
             case events.ToolEnd(_, result) if self._verbose and result.is_error:
                 lines = [line for line in result.text.splitlines() if line.strip()]
                 tell("\n".join(f"  {one_line(line, self._width)}" for line in lines[-2:]), fg="red")
+            case events.TaskUpdate(task, events.ToolStart(call)) if self._verbose:
+                tell(f"  {task.name}: {call_summary(call, self._width - len(task.name) - 2)}", dim=True)
+            case events.TaskEnd(task) if self._verbose:
+                said = one_line(task.error or task.answer, max(self._width - 40, 20))
+                tell(f"  {task.name} {task.state} [{short(task.head)}] {said}", fg="red" if task.error else None)
             case events.CompactionStart():
                 self._status("compacting")
             case events.CompactionEnd(_, node, before, after) if self._verbose and node:

@@ -10,7 +10,7 @@ from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.history.messages import AssistantMessage, Image, Part, Thinking, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import carryover, is_note
-from playfilo.text import one_line
+from playfilo.text import count, one_line
 
 FilterMode = Literal["default", "no-tools", "user-only", "all"]
 
@@ -57,6 +57,8 @@ def preview(node: Node, limit: int) -> str:
 def call_summary(call: ToolCall, limit: int) -> str:
     """The tool's name and its most telling argument."""
     arguments = call.arguments
+    if call.name == "delegate" and isinstance(tasks := arguments.get("tasks"), list):
+        return one_line(f"delegate {count(len(tasks), 'task')}: {'; '.join(map(str, tasks))}", limit)
     telling = [arguments.get(key) for key in ("command", "path", "file_path", "query")]
     first = next((value for value in (*telling, *arguments.values()) if isinstance(value, str)), None)
     others = (f"{key}={dumps(value)}" for key, value in arguments.items())

@@ -28,7 +28,7 @@ class App:
         self.agent = agent
         self.screen, self.transcript, self.window, self.editor = screen, transcript, window, window.editor
         self.footer = window.footer = Footer(agent)
-        self.editor.cwd = agent.cwd
+        self.editor.cwd, self.editor.list_files = agent.cwd, agent.list_files
         self.environ = dict(agent.environ)
         """For our own commands, when they run in a process of their own."""
         self.quitting = False

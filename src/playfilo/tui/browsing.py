@@ -13,6 +13,7 @@ from playfilo.history.describe import age, call_summary, full_text, preview, spe
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import carryover, is_instruction, is_note
+from playfilo.history.tasks import task_mark
 from playfilo.text import one_line
 from playfilo.tui.diffs import file_names
 from playfilo.tui.outline import Twig, outline
@@ -30,12 +31,23 @@ _PREVIEW_LINES = 10
 def tree_picker(agent: Agent, screen: Screen, title: str, query: str = "") -> Picker[Twig]:
     history, head = agent.history, agent.head
     shape, labels = history.outline(), history.labels()
+    tasks, own = history.tasks(), {link.id for link in shape}
+    in_tasks = [link for task in tasks for link in history.outline(task.id) if link.id not in own]
+    starts = {task.start for task in tasks}
+    marks = {link.id for link in in_tasks if link.parent_id in starts}
     load = lru_cache(256)(history.node)
-    rows = cache(lambda kinds: outline(shape, head, kinds, labels))
+
+    @cache
+    def rows(kinds: tuple[str, ...] | None) -> list[Twig]:
+        """Unless every entry is wanted, a task has two rows: its start and its end."""
+        ends = marks.union(task.head or "" for task in tasks if kinds is _TALK)
+        folded = [link if link.id in ends else link._replace(kind="") for link in in_tasks]
+        return outline([*folded, *shape], head, kinds, {*labels, *ends.difference(own)})
 
     @cache
     def texts() -> dict[str, str]:
-        nodes = (record.node for record in history.records())
+        sessions = (None, *(task.id for task in tasks))
+        nodes = (record.node for session in sessions for record in history.records(session))
         return {node.id: f"{short(node.id)} {labels.get(node.id, '')} {full_text(node)}".lower() for node in nodes}
 
     def view(kinds: tuple[str, ...] | None, typed: str) -> Sequence[Twig]:
@@ -46,12 +58,16 @@ def tree_picker(agent: Agent, screen: Screen, title: str, query: str = "") -> Pi
 
     def row(twig: Twig) -> Row:
         node, label = load(twig.id), labels.get(twig.id)
+        mark = task_mark(node)
         left = Text.assemble(
             (twig.guide, "dim"),
             ("● " if twig.is_here else "", "magenta"),
             plain(f"[{one_line(label, 40)}] " if label else "", "yellow"),
-            _speaker(node),
-            plain(preview(node, screen.width), "" if twig.on_path and node.kind != "toolResult" else "dim"),
+            plain(f"{one_line(mark.name, 40)}: ", "cyan") if mark else _speaker(node),
+            plain(
+                one_line(mark.text, screen.width) if mark else preview(node, screen.width),
+                "" if twig.on_path and node.kind != "toolResult" else "dim",
+            ),
         )
         return left, Text(age(node.timestamp), "dim")
 

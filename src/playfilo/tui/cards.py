@@ -25,6 +25,7 @@ _PROMPT_LINES = 20
 _SHELL_LINES = 40
 _STEPS = {"completed": ("✓", "dim"), "in_progress": ("▸", "bold"), "pending": ("·", "")}
 _SKILL = re.compile(r'<skill name="([^"\n]*)" location=.*?\n</skill>\s*', re.DOTALL)
+_TASK_OUTCOME = re.compile(r"^(?:(Task \d+ \[\w{12}\]:?)\s(.*)|(Changed (?:no|[\d,]+) file.*))", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _ARCHIVE_MARKS = re.compile(r"\A--- archive: .*\n|\n--- end of archive ---\Z")
 
@@ -66,6 +67,8 @@ def tool_card(call: ToolCall, result: ToolResultMessage, width: int, whole: bool
         is_image = any(isinstance(part, Image) for part in result.content)
         size = "an image" if is_image else count(len(output.splitlines()), "line")
         body = Card([clipped(Text(f"  {size}", "dim"), width)], not is_image)
+    elif call.name == "delegate" and result.details and not whole:
+        body = _answers_card(output, width)
     elif result.is_error and not is_shell:  # Its cause is prose, and so is wrapped.
         body = _opening(Text(), output.strip(), "red", Text("  "), None if whole else OUTPUT_LINES, width)
     elif whole:
@@ -73,6 +76,13 @@ def tool_card(call: ToolCall, result: ToolResultMessage, width: int, whole: bool
     else:
         body = output_card("\n".join(filter(str.strip, output_lines(output))), width, OUTPUT_LINES, end=is_shell)
     return Card(head.lines + body.lines, head.shortened or body.shortened)
+
+
+def _answers_card(report: str, width: int) -> Card:
+    """A row for each task, and one for its files."""
+    rows = [one_line(" ".join(filter(None, found.groups())), width) for found in _TASK_OUTCOME.finditer(report)]
+    marked = (plain(f"  {row}", "dim") if row.startswith("Task") else plain(f"    {row}", "dim") for row in rows)
+    return Card([*(clipped(row, width) for row in marked), _more(0, "", width)], True)
 
 
 def open_steps(plan: Sequence[PlanStep], width: int, limit: int) -> list[Line]:

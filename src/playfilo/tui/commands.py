@@ -12,7 +12,7 @@ from rich.text import Text
 from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
-from playfilo.tui import jobs, login, permissions, sessions, settings, sharing, travel, why
+from playfilo.tui import jobs, login, permissions, sessions, settings, sharing, tasks, travel, why
 from playfilo.tui.app import App
 from playfilo.tui.history import save_prompt
 from playfilo.tui.paint import Line, paint, plain
@@ -123,6 +123,11 @@ COMMANDS = {
     "permissions": Command(permissions.choose_mode, "Choose what the model may do unasked", "[MODE]", gives_way=True),
     "plan": Command(permissions.plan, "Plan read-only, and go ahead when you agree", "[TASK]", gives_way=True),
     "jobs": Command(jobs.browse, "List, read and stop background jobs", gives_way=True),
+    "btw": Command(
+        tasks.btw, "Ask on the side, also while it works; the context stays as it is", "QUESTION", gives_way=True
+    ),
+    "try": Command(tasks.attempt, "Try it several ways (-n, --check, --model), and keep one", "PROMPT", gives_way=True),
+    "tasks": Command(tasks.browse, "Open a task or an attempt, and adopt its files", "[WORDS]", gives_way=True),
     "tree": Command(travel.tree, "Go to any point of this session, with or without its files", "[WORDS]"),
     "search": Command(travel.search, "Find a moment in any session, and go there", "[WORDS]"),
     "undo": Command(travel.undo, "Take back the last prompt and its changes to files"),

@@ -3,8 +3,7 @@
 import heapq
 import os
 import re
-import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -53,14 +52,9 @@ def path_suggestions(typed: str, cwd: Path, prefix: str = "") -> list[Suggestion
     return [Suggestion(f"{prefix}{folder}{slash}{name}{' ' * (name[-1] != '/')}", name) for name in names]
 
 
-def project_files(cwd: Path) -> list[str]:
+def project_files(cwd: Path, ask_git: Callable[[], list[str]]) -> list[str]:
     """It blocks."""
-    # A repository's own settings can name a program for git to run.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    with suppress(OSError, subprocess.SubprocessError):
-        listed = subprocess.run(command, cwd=cwd, capture_output=True, check=True, timeout=10, stdin=subprocess.DEVNULL)
-        return list(dict.fromkeys(os.fsdecode(listed.stdout).split("\0")[:-1][:MAX_FILES]))
-    return list(islice(_walk(cwd), MAX_FILES))
+    return ask_git()[:MAX_FILES] or list(islice(_walk(cwd), MAX_FILES))
 
 
 def _walk(top: Path) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Editor:
     def __init__(self, screen: Screen, commands: Callable[[], Mapping[str, str]]) -> None:
         self.buffer = Buffer(on_text_changed=self._on_change, on_cursor_position_changed=self._on_move)
         self.cwd = Path.cwd()
+        self.list_files: Callable[[], list[str]] = list
         self.suggestions: list[Suggestion] = []
         self._screen = screen
         self._commands = commands
@@ -164,7 +165,7 @@ class Editor:
             self.suggestions = path_suggestions(word[1:], self.cwd, "@")
         elif word.startswith("@"):
             if not self._files:
-                self._files = asyncio.create_task(asyncio.to_thread(project_files, self.cwd))
+                self._files = asyncio.create_task(asyncio.to_thread(project_files, self.cwd, self.list_files))
                 self._files.add_done_callback(self._on_change)
             elif self._files.done() and not self._files.cancelled():
                 self.suggestions = file_suggestions(word[1:], self._files.result())

@@ -34,10 +34,14 @@ class Footer:
             while session_id == self._agent.session_id and (page := list(islice(records, _RECORDS_AT_ONCE))):
                 self._usage = total_usage([self._usage, *(usage_of(record.node) for record in page)])
                 await asyncio.sleep(0)
+            if session_id == self._agent.session_id and self._agent.history.tasks():
+                self._usage = self._agent.stats().session.usage
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.MessageEnd | events.CompactionEnd) and event.node:
             self._usage = total_usage([self._usage, usage_of(event.node)])
+        elif isinstance(event, events.TaskUpdate):
+            self(event.event)
 
     def lines(self, width: int) -> list[Line]:
         agent, usage = self._agent, self._usage

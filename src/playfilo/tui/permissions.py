@@ -23,7 +23,12 @@ _GO_AHEAD = "Go ahead with the plan."
 
 async def approve(screen: Screen, window: LiveWindow, request: PermissionRequest) -> PermissionAnswer:
     """All of it is shown, however long: the answer is for all of it."""
-    heading = plain(request.tool, "bold") + " " + plain(request.subject)
+    heading = (
+        plain(f"{request.asker}: " * bool(request.asker), "cyan")
+        + plain(request.tool, "bold")
+        + " "
+        + plain(request.subject)
+    )
     screen.block([*paint(heading, screen.width, Text("○ ", "yellow")), *diff_card(request.diff, screen.width).lines])
     return await request.ask_through(window.ask, subject_is_shown=True)
 

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import shutil
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 
 from rich.text import Text
@@ -17,7 +18,7 @@ from playfilo.tui.cards import diff_card
 from playfilo.tui.diffs import diff_heading
 from playfilo.tui.footer import tilde
 from playfilo.tui.paint import paint
-from playfilo.types import ExportFormat
+from playfilo.types import ExportFormat, FileDiff
 
 _CLIPBOARDS = (["pbcopy"], ["wl-copy"], ["xclip", "-selection", "clipboard"], ["xsel", "--input", "--clipboard"])
 _MOST_DIFF_BYTES = 200_000
@@ -54,7 +55,13 @@ async def copy(app: App, _: str) -> None:
 async def diff(app: App, names: str) -> None:
     if len(nodes := names.split()) > 2:
         raise UsageError("/diff takes at most two nodes.")
-    found, width, room = await app.agent.diff(*nodes), app.screen.width, _MOST_DIFF_BYTES
+    show_diffs(app, found := await app.agent.diff(*nodes))
+    since = "" if names else " since this session's first prompt"
+    app.screen.say(f"{count(len(found), 'file') if found else 'No file that snapshots cover has'} changed{since}.")
+
+
+def show_diffs(app: App, found: Sequence[FileDiff]) -> None:
+    width, room = app.screen.width, _MOST_DIFF_BYTES
     for each in found:
         app.screen.block(paint(diff_heading(each), width, Text("● ", "cyan")))
         if len(each.patch) > room:
@@ -62,8 +69,6 @@ async def diff(app: App, names: str) -> None:
         elif any(each.line_counts):
             room -= len(each.patch)
             app.screen.write(diff_card(each.patch.decode(errors="replace"), width).lines)
-    since = "" if names else " since this session's first prompt"
-    app.screen.say(f"{count(len(found), 'file') if found else 'No file that snapshots cover has'} changed{since}.")
 
 
 def _copy_with_a_program(data: bytes) -> bool:

@@ -21,6 +21,7 @@ from playfilo.tui.cards import Card
 from playfilo.tui.markdown import MarkdownStream, render_markdown
 from playfilo.tui.paint import Line, clipped, compact_number, paint, plain
 from playfilo.tui.screen import Screen
+from playfilo.tui.task_rows import TaskRows
 from playfilo.types import Delta
 
 Drawing = Callable[[int, bool], Card]
@@ -40,6 +41,7 @@ class Transcript:
     def __init__(self, screen: Screen, describe: Callable[[str], str]) -> None:
         """`describe` gives a few words on a node, by its id."""
         self.shows_thinking = True
+        self.tasks = TaskRows()
         self._screen = screen
         self._describe = describe
         self._stream: MarkdownStream | None = None
@@ -109,6 +111,10 @@ class Transcript:
                 screen.say(
                     f"Job {job.id} ({one_line(job.command, 60)}) {job.state}.", "yellow" if job.exit_code else "dim"
                 )
+            case events.TaskUpdate(event=events.ReplyDelta() | events.ToolProgress()):
+                return  # Nothing that its line shows has changed.
+            case events.TaskStart() | events.TaskUpdate() | events.TaskEnd():
+                self.tasks(event)
             case events.Notice(text):
                 screen.say(text, "yellow")
         screen.invalidate()
@@ -120,6 +126,8 @@ class Transcript:
         for running in self._running.values():
             lines = [*lines, [], *cards.call_card(running.call, Text("○", "yellow"), width).lines]
             lines += cards.output_card(running.output, width, limit, end=True).lines[-limit:]
+        if tasks := self.tasks.lines(width, max(self._screen.height // 3, 2)):
+            lines = [*lines, *tasks] if self._running else [*lines, [], *tasks]
         return lines
 
     def queued(self) -> list[Line]:

@@ -10,7 +10,7 @@ from playfilo import Agent, events
 from playfilo.errors import UsageError, describe_failure
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Image
-from playfilo.hosts.rpc import history, permissions, running, settings
+from playfilo.hosts.rpc import history, permissions, running, settings, tasks
 from playfilo.hosts.rpc.dialogs import Dialogs
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.lines import Writer, claim_stdin, claim_stdout, read_lines, writing_to
@@ -21,7 +21,7 @@ Opener = Callable[..., AbstractAsyncContextManager[Agent]]
 Handler = Callable[[Host, Request], Any]
 
 # The next command does not wait for these. All others are carried out one by one, so a client can pipeline them.
-_LONG: tuple[Handler, ...] = (running.prompt, running.compact, running.bash)
+_LONG: tuple[Handler, ...] = (running.prompt, running.compact, running.bash, tasks.btw)
 _SHORT: tuple[Handler, ...] = (
     *(running.steer, running.follow_up, running.clear_queue, running.abort, running.abort_retry, running.abort_bash),
     *(settings.get_state, settings.get_session_stats, settings.get_commands),
@@ -30,7 +30,7 @@ _SHORT: tuple[Handler, ...] = (
     *(settings.set_steering_mode, settings.set_follow_up_mode, settings.set_auto_compaction, settings.set_auto_retry),
     *(history.get_messages, history.get_last_assistant_text, history.get_entries, history.get_tree),
     *(history.new_session, history.switch_session, history.clone, history.fork, history.get_fork_messages),
-    *(history.set_session_name, history.export_html, history.rewind, history.diff, history.label),
+    *(history.set_session_name, history.export_html, history.rewind, history.diff, history.label, tasks.adopt),
     *(permissions.set_permissions, permissions.get_jobs, permissions.stop_job, permissions.send_to_background),
 )
 COMMANDS = {handler.__name__: handler for handler in (*_LONG, *_SHORT)}

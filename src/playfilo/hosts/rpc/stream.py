@@ -10,7 +10,7 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, Text, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.lines import Writer
-from playfilo.types import Delta, JobInfo
+from playfilo.types import Delta, JobInfo, TaskInfo
 
 OUTPUT_TAIL = 50_000
 
@@ -89,6 +89,14 @@ class EventStream:
                 send("results_cleared", count=number, tokensBefore=before, tokensAfter=after)
             case events.JobEnded(job):
                 send("job_end", job=job_json(job))
+            case events.TaskStart(task):
+                send("task_start", task=task_json(task))
+            case events.TaskUpdate(task, events.MessageEnd(node)):
+                send("task_update", task=task_json(task), message=pi_message(node.entry), node=node.id)
+            case events.TaskUpdate(task, events.ToolStart() | events.RetryStart()):
+                send("task_update", task=task_json(task))
+            case events.TaskEnd(task):
+                send("task_end", task=task_json(task))
             case events.QueueChanged(steering, follow_ups):
                 send("queue_update", steering=[m.text for m in steering], followUp=[m.text for m in follow_ups])
 
@@ -217,6 +225,26 @@ def job_json(job: JobInfo) -> JsonObject:
         exitCode=job.exit_code,
         durationMs=round(job.seconds * 1000),
         fullOutputPath=job.output_path and str(job.output_path),
+    )
+
+
+def task_json(task: TaskInfo) -> JsonObject:
+    return present(
+        id=task.id,
+        name=task.name,
+        text=task.text,
+        toolCallId=task.call_id,
+        files=task.files,
+        model=task.model,
+        state=task.state,
+        head=task.head,
+        activity=task.activity or None,
+        steps=task.steps,
+        usage=task.usage and usage_json(task.usage),
+        durationMs=round(task.seconds * 1000),
+        answer=task.answer or None,
+        error=task.error,
+        changes=[each.to_json(patch=False) for each in task.changes] or None,
     )
 
 
