@@ -92,3 +92,12 @@ async def test_an_abort_while_it_is_made_keeps_the_prompt(server, project):
         await asyncio.sleep(0)
         await agent.abort()
         assert (await running).stop_reason == "aborted" and agent.messages[0].text == "keep me"
+
+
+async def test_a_session_of_another_work_tree_is_marked(server, project, tmp_path):
+    repository(project, {"a": "one"})
+    subprocess.run(["git", "worktree", "add", "-q", tmp_path / "linked"], check=True)
+    await briefed(server, "over there", cwd=tmp_path / "linked")
+    await briefed(server, "right here")
+    _, text = await briefed(server)
+    assert "just now, in another work tree: over there" in text and "just now: right here" in text

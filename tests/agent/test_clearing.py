@@ -8,7 +8,7 @@ import pytest
 from playfilo import PlayfiloError, events
 from playfilo.history.context import pi_context
 from tests.support import pi_oracle
-from tests.support.fake_server import ANTHROPIC, Failure, Reply, call
+from tests.support.fake_server import ANTHROPIC, Failure, Reply, Tokens, call
 from tests.support.running import agent_on, configure
 from tests.support.tags import tag_in
 
@@ -144,3 +144,39 @@ async def test_a_summary_quotes_the_current_note_and_the_messages_that_it_carrie
         stale = (await agent.compact()).entry["summary"]
     assert "culprit" in current and "culprit" not in stale and "You wrote this note" not in current
     assert all(summary.count("never touch prod") == 1 for summary in (current, stale))
+
+
+async def test_a_skill_is_not_cleared(server, project):
+    for name in ("SKILL.md", "notes.md"):
+        (project / name).write_text(f"From {name}. " * 50)
+    server.script(Reply(calls=[call("read", path="SKILL.md"), call("read", path="notes.md")]))
+    dumping(server, 18)
+    async with agent_on(server, context_window=24_000) as agent:
+        agent.add_tool(dump, writes=False)
+        await agent.prompt("go")
+    assert "From SKILL.md" in server.requests[-1].text and "From notes.md" not in server.requests[-1].text
+
+
+async def test_a_clearing_in_the_same_step_loses_no_reminder(server, project):
+    def failing(tokens):
+        return Reply(calls=[call("read", path="none")], usage=Tokens(tokens))
+
+    dumps = Reply(calls=[call("dump", number=number) for number in range(20)], usage=Tokens(100))
+    server.script(dumps, failing(21_000), failing(21_000), failing(31_000), failing(25_000))
+    async with agent_on(server, context_window=40_000) as agent:
+        agent.add_tool(dump, writes=False)
+        await agent.prompt("go")
+    cleared, later = (tag_in(request.messages[-1].sent)[2] for request in server.requests[-2:])
+    assert CLEARED.search(server.requests[-2].text) and not CLEARED.search(server.requests[-3].text)
+    assert "failed the same way" in cleared and "60%" not in cleared and "60%" in later
+
+
+async def test_a_summary_lists_no_file_whose_call_failed(server, project):
+    server.script(
+        Reply(calls=[call("edit", path="none", oldText="a", newText="b"), call("write", path="a", content="")])
+    )
+    async with agent_on(server) as agent:
+        await agent.prompt("one")
+        await agent.prompt("padding " * 500)
+        await agent.prompt("latest")
+        assert (await agent.compact()).entry["details"]["modifiedFiles"] == ["a"]

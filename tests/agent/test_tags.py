@@ -1,11 +1,15 @@
 """What leads a model to travel: tags, the short jump and its note, reminders and the plan."""
 
 import json
+import re
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
 from playfilo import LimitReached, open_history
+from playfilo.history.messages import AssistantMessage, Image, Text, ToolCall, ToolResultMessage
+from playfilo.history.reminders import times_repeated
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Reply, Tokens, call
 from tests.support.running import agent_on, configure
 from tests.support.tags import tag_in
@@ -113,6 +117,7 @@ async def test_the_note_has_our_facts_the_kept_lines_and_a_label_for_what_was_le
         ("none:1", "not a file"),
         (".", "not a file"),
         ("a:9-12", "does not have"),
+        ("a:def none", "does not have: def none"),
         ("big", "limited"),
         ("bin", "not text"),
     ],
@@ -193,3 +198,88 @@ async def test_a_first_request_is_small(server, project):
     async with agent_on(server) as agent:
         await agent.prompt("go")
     assert server.requests[0].tokens <= 2800
+
+
+def test_a_long_number_is_no_burden_and_another_picture_is_another_result():
+    def repeats(*contents):
+        steps = [
+            (AssistantMessage((ToolCall("c", "look", {}),)), ToolResultMessage("c", "look", content))
+            for content in contents
+        ]
+        return times_repeated([SimpleNamespace(kind="", message=message) for step in steps for message in step])
+
+    assert repeats(*[(Text("1" * 1_000_000),)] * 2) == 2  # It would take hours in quadratic time.
+    assert repeats(*[(Image(data=data, mime_type="image/png"),) for data in ("AAAA", "BBBB", "BBBB")]) == 2
+
+
+async def test_the_jump_that_a_reminder_names_undoes_the_edit_that_first_failed(server, project):
+    def as_reminded(request):
+        return fold(target_node_hash=re.search(r"`tobe` to (\w+)", reminders(request)[0])[1], files="restore")
+
+    check = does("bash", command="test ! -e bad")
+    good, bad = (does("write", path=name, content="") for name in ("good", "bad"))
+    server.script(good, check, bad, does("read", path="bad"), *[check] * 3, as_reminded)
+    async with agent_on(server) as agent:
+        await agent.prompt("go")
+    assert (project / "good").exists() and not (project / "bad").exists()
+
+
+async def test_the_reminder_of_a_full_context_passes_over_a_message_that_would_free_little(server, project):
+    server.script(Reply("Read it all.", usage=Tokens(55_000)), Reply(calls=[call("life")], usage=Tokens(61_000)))
+    async with agent_on(server, context_window=100_000) as agent:
+        await agent.prompt("one")
+        await agent.prompt("two")
+    [reminder] = reminders(server.requests[-1])
+    assert tag_in(server.requests[0].messages[0].sent)[0] in reminder and "that target" in reminder
+
+
+@pytest.mark.parametrize(
+    ("before", "files", "stays"), [(5e4, "keep", True), (5e4, "restore", False), (9, "keep", False)]
+)
+async def test_a_fold_does_not_undo_a_summary_that_made_room(server, project, before, files, stays):
+    full = Reply("w" * 4000, calls=[call("life")], usage=Tokens(90_000))
+    server.script(Reply("Hello.", usage=Tokens(int(before))), full, "The gist.", does("life"), fold(files=files))
+    async with agent_on(server, context_window=100_000) as agent:
+        await agent.prompt("one")
+        await agent.prompt("two")
+    assert "Found it." in note_in(server.requests[-1]) and ("The gist." in server.requests[-1].text) == stays
+
+
+@pytest.mark.parametrize(
+    ("keep", "lines"),
+    [
+        ("a:b.py:def read", "3-8"),
+        ("a:b.py:def read_all():", "1-2"),
+        ("a:b.py:if x: {", "11-15"),
+        ("a:b.py:2", "2-2"),
+        ("a:b.py", "1-16"),
+    ],
+)
+async def test_keep_takes_a_block_by_its_first_line(server, project, keep, lines):
+    python = "def read_all():\n    pass\ndef read(\n    a,\n) -> None:\n    one\n\n    two\n\nclass B:\n"
+    (project / "a:b.py").write_text(python + "  if x: {\n    y\n  } else {\n    z\n  }\n  endless\n")
+    server.script(fold(keep=[keep]))
+    async with agent_on(server) as agent:
+        await agent.prompt("go")
+    assert f'<file path="a:b.py" lines="{lines}">' in note_in(server.requests[-1])
+
+
+async def test_the_note_repeats_what_the_model_is_told_only_once(server, project):
+    start = does("bash", command="until [ -e go ]; do sleep 0.02; done; exit 7", background=True)
+    server.script(start, does("bash", command="touch go; sleep 0.5"), "Ended.")
+    async with agent_on(server) as agent:
+        await agent.prompt("one")
+        await agent.shell("echo mine")
+        server.script(fold(target_node_hash=tag_in(server.requests[1].messages[-1].sent)[0]))
+        await agent.prompt("two")
+    assert all(text in note_in(server.requests[-1]) for text in ("ended with exit code 7", "echo mine"))
+
+
+@pytest.mark.parametrize("steps", [[], [{"text": "Mend it", "state": "completed"}]])
+async def test_a_jump_neither_revives_a_dropped_plan_nor_spells_out_a_finished_one(server, project, steps):
+    server.script(does("plan", steps=[{"text": "Mend it"}]), "Planned.", does("plan", steps=steps), fold())
+    async with agent_on(server) as agent:
+        await agent.prompt("one")
+        await agent.prompt("two")
+        assert [step.state for step in agent.plan] == ["completed"] * len(steps)
+    assert "Mend it" not in note_in(server.requests[-1])

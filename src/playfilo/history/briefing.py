@@ -9,8 +9,8 @@ from playfilo.history.nodes import Node
 BRIEFING = "playfilo.briefing"
 """Its `customType`. The `data` has the `date`, the `facts` as text, and other `sessions`.
 
-Those are only named, each by its `id`, `head`, `age` and `notes`. Their words stay in their own nodes, so that this
-session can be shared without them, and `forget` finds them in one place.
+Those are only named, each by its `id`, `head`, `age`, `notes` and `elsewhere`. Their words stay in their own nodes,
+so that this session can be shared without them, and `forget` finds them in one place.
 """
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from playfilo.history.branch_facts import answered_calls
 from playfilo.history.context import Shown
 from playfilo.history.entries import as_list, as_object
 from playfilo.history.jsontext import JsonObject
@@ -107,8 +108,7 @@ def _quotes(stored: object) -> list[Quote]:
 
 def _files(folded: Sequence[Shown], earlier: JsonObject, listed: int) -> dict[str, list[str]]:
     found = {key: [str(name) for name in as_list(earlier.get(key))] for key in _FILE_KEYS.values()}
-    for _, message in folded:
-        for call in message.calls if isinstance(message, AssistantMessage) else ():
-            if call.name in _FILE_KEYS and isinstance(path := call.arguments.get("path"), str):
-                found[_FILE_KEYS[call.name]].append(path[:300])
+    for call, _, failed in answered_calls(node for node, _ in folded):
+        if call.name in _FILE_KEYS and not failed and isinstance(path := call.arguments.get("path"), str):
+            found[_FILE_KEYS[call.name]].append(path[:300])
     return {key: list(dict.fromkeys(reversed(names)))[:listed][::-1] for key, names in found.items()}

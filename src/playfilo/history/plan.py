@@ -27,11 +27,16 @@ Plan = tuple[PlanStep, ...]
 
 
 def plan_on(path: Sequence[Node]) -> Plan:
+    return last_plan(path) or ()
+
+
+def last_plan(path: Sequence[Node]) -> Plan | None:
+    """Empty if the model has dropped its plan, and `None` if it never made one."""
     for node in reversed(path):
         holder = as_object(node.message.details) if isinstance(node.message, ToolResultMessage) else node.entry
         if PLAN_FIELD in holder:
             return read_plan(holder[PLAN_FIELD])
-    return ()
+    return None
 
 
 def read_plan(value: Any) -> Plan:
@@ -46,4 +51,7 @@ def plan_field(plan: Plan) -> JsonObject:
 
 
 def plan_text(plan: Plan) -> str:
+    """A finished plan is not spelled out, or every later note and summary would pay for it."""
+    if plan and all(step.state == "completed" for step in plan):
+        return "All its steps are completed."
     return "\n".join(f"- {step.text} ({step.state})" for step in plan)

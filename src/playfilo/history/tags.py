@@ -16,14 +16,16 @@ TAG_FIELD = "playfiloTag"
 """On an entry: `tokens` in the context with it, the `window` at that time, and any `reminders`, by kind."""
 
 CUTS = ("compaction", "context_edit")
+FULL, FAILING = "full", "failing"
+"""The kinds of reminder."""
 
 
 def tag_field(tokens: int, window: int, reminders: dict[str, str] | None = None) -> JsonObject:
     return {TAG_FIELD: {"tokens": tokens, "window": window} | ({"reminders": reminders} if reminders else {})}
 
 
-def reminders_on(node: Node) -> JsonObject:
-    return as_object(as_object(node.entry.get(TAG_FIELD)).get("reminders"))
+def was_reminded(path: Sequence[Node], kind: str) -> bool:
+    return any(kind in _reminders_in(field) for field in _as_sent(path).values())
 
 
 def stops(path: Sequence[Node]) -> Iterator[Node]:
@@ -48,14 +50,7 @@ def is_stop(path: Sequence[Node], message: Message) -> bool:
 
 def tags(path: Sequence[Node]) -> dict[str, str]:
     """By node id."""
-    recorded = {node.id: node.entry.get(TAG_FIELD) for node in stops(path)}
-    unsent = None
-    for node in path:
-        if node.id in recorded or node.kind == "assistant":
-            unsent = node.id if node.id in recorded else None
-        elif unsent and node.kind in CUTS and TAG_FIELD in node.entry:  # The model never sees the size before the cut.
-            recorded[unsent] = node.entry[TAG_FIELD]
-    return {node_id: _worded(node_id, as_object(field)) for node_id, field in recorded.items()}
+    return {node_id: _worded(node_id, field) for node_id, field in _as_sent(path).items()}
 
 
 def with_text(message: Message, *, before: str = "", after: str = "") -> Message:
@@ -72,11 +67,28 @@ def with_text(message: Message, *, before: str = "", after: str = "") -> Message
     return replace(message, content=tuple(content))
 
 
+def _as_sent(path: Sequence[Node]) -> dict[str, JsonObject]:
+    """If a cut comes before a tag is first sent, it has the size after that cut, and no word of a full context."""
+    recorded = {node.id: as_object(node.entry.get(TAG_FIELD)) for node in stops(path)}
+    unsent = None
+    for node in path:
+        if node.id in recorded or node.kind == "assistant":
+            unsent = node.id if node.id in recorded else None
+        elif unsent and node.kind in CUTS and TAG_FIELD in node.entry:
+            still_true = {kind: text for kind, text in _reminders_in(recorded[unsent]).items() if kind != FULL}
+            recorded[unsent] = as_object(node.entry[TAG_FIELD]) | {"reminders": still_true}
+    return recorded
+
+
+def _reminders_in(field: JsonObject) -> JsonObject:
+    return as_object(field.get("reminders"))
+
+
 def _worded(node_id: str, field: JsonObject) -> str:
     match field:
         case {"tokens": int(tokens), "window": int(window)} if window > 0:
             tag = f"[node {short(node_id)}, context {tokens * 100 // window}%]"
         case _:  # It was imported, or written where `tobe` was not offered.
             tag = f"[node {short(node_id)}]"
-    reminders = filter(None, map(as_text, as_object(field.get("reminders")).values()))
+    reminders = filter(None, map(as_text, _reminders_in(field).values()))
     return "\n".join([tag, *(f"[Reminder from Playfilo: {text}]" for text in reminders)])

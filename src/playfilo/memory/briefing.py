@@ -23,6 +23,7 @@ from playfilo.store.base import StoreError
 from playfilo.store.sessions import SessionInfo
 from playfilo.text import one_line
 from playfilo.workspace.git_state import git_state
+from playfilo.workspace.project import work_tree_of
 
 MAX_TOKENS = 300
 
@@ -43,7 +44,7 @@ async def briefing_due(
     named: list[JsonObject] = []
     if view and not any(node.message for node in path):
         with suppress(StoreError):  # The session has warned of it.
-            named = list(_recent_sessions(view))
+            named = list(_recent_sessions(view, work_tree_of(cwd)))
     facts = f"Today is {today:%A}, {today}. Platform: {platform.system()} {platform.machine()}. {git}"
     return {"date": today.isoformat(), "facts": facts, "sessions": named}
 
@@ -61,14 +62,15 @@ def briefing_text(briefing: Node, view: View | None) -> str:
         max(reversed(about), key=len).pop()
 
 
-def _recent_sessions(view: View) -> Iterator[JsonObject]:
+def _recent_sessions(view: View, work_tree: Path) -> Iterator[JsonObject]:
     """Newest first, as a briefing names them."""
     others = [found for found in sessions.recent(view.store, view.project, _CANDIDATES) if _is_news(found, view)]
     told: set[str] = set()
     for session in others[:_SESSIONS]:
         notes = [note.id for note in _notes(replace(view, head=session.head)) if note.id not in told][:_NOTES]
         told.update(notes)
-        yield {"id": session.id, "head": session.head, "age": age(session.updated), "notes": notes}
+        named: JsonObject = {"id": session.id, "head": session.head, "age": age(session.updated), "notes": notes}
+        yield named if session.work_tree in (None, str(work_tree)) else named | {"elsewhere": True}
 
 
 def _lines_about(view: View, named: JsonObject) -> list[str]:
@@ -77,6 +79,7 @@ def _lines_about(view: View, named: JsonObject) -> list[str]:
     if not (session and view.reachable([head])):
         return []
     when = "just now" if named.get("age") == "now" else f"{named.get('age')} ago"
+    when += ", in another work tree" * bool(named.get("elsewhere"))  # Or the model expects its changes here.
     notes = graph.nodes(view.store, view.reachable([*map(str, as_list(named.get("notes")))]))
     return [f"- [{short(head)}] {when}: {one_line(session.title or '', 70)}", *map(_line, notes)]
 

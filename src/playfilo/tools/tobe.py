@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from playfilo.agent.tool import Tool, ToolError, ToolResult
 from playfilo.history.jsontext import JsonObject
+from playfilo.memory.contexts import ContextSizes
 from playfilo.memory.view import View, resolve_target
 from playfilo.sandbox.effects import Calling, Restoring
 from playfilo.store import graph
@@ -15,13 +16,16 @@ from playfilo.travel.jump import Jump
 MAX_NOTE = 20_000
 MAX_LABEL = 80
 
+_KEEP = "To copy into the note: lines (a.py:10-80), a block by its first line (a.py:def f), or a file."
+
 
 def tobe_tool(view: Callable[[], View]) -> Tool:
     async def run(arguments: JsonObject) -> ToolResult:
+        here, name, restore = view(), arguments.get("target_node_hash", "").strip(), arguments.get("files") == "restore"
         jump = Jump(
-            target=_target(view(), arguments.get("target_node_hash", "").strip()),
+            target=resolve_target(here, name.removeprefix("node ")).id if name else _default_target(here, restore),
             note=arguments["carryover_message"],
-            restore_files=arguments.get("files") == "restore",
+            restore_files=restore,
             keep_user_messages=arguments.get("keep_user_messages", True),
             keep=tuple(arguments.get("keep", ())),
             label=one_line(arguments.get("label", ""), MAX_LABEL),
@@ -41,7 +45,7 @@ def tobe_tool(view: Callable[[], View]) -> Tool:
             ),
             target_node_hash=text("The last node to remember. Default: the latest user message or note."),
             files=one_of("keep", "restore", description="restore puts the project's files back as they were there."),
-            keep={"type": "array", "items": text(), "description": 'Lines to copy into the note: ["a.py:10-80"].'},
+            keep={"type": "array", "items": text(), "description": _KEEP},
             label=text("A name for the branch you leave."),
         ),
         {
@@ -53,9 +57,12 @@ def tobe_tool(view: Callable[[], View]) -> Tool:
     )
 
 
-def _target(view: View, name: str) -> str:
-    if name:
-        return resolve_target(view, name.removeprefix("node ")).id
-    if latest := next(graph.ancestors(view.store, view.head, kind="user"), None):
+def _default_target(view: View, restore: bool) -> str:
+    """A fold stops at a later summary if the context was larger at the message, since it is meant to make room."""
+    if not (latest := next(graph.ancestors(view.store, view.head, kind="user"), None)):
+        raise ToolError("There is no user message or note to go back to. Give target_node_hash.")
+    since = graph.ancestors(view.store, view.head, below=graph.place(view.store, latest.id).depth, kind="compaction")
+    if restore or not (summary := next(since, None)):
         return latest.id
-    raise ToolError("There is no user message or note to go back to. Give target_node_hash.")
+    sizes = ContextSizes(view.store)
+    return summary.id if (sizes.at(summary.id) or 0) < (sizes.at(latest.id) or 0) else latest.id

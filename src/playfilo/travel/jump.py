@@ -9,7 +9,7 @@ from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Text, UserMessage
 from playfilo.history.nodes import Node
 from playfilo.history.notes import write_note
-from playfilo.history.plan import plan_field, plan_on, plan_text
+from playfilo.history.plan import last_plan, plan_field, plan_text
 from playfilo.memory.jumps import shed_instructions
 from playfilo.sandbox.environment import Environment
 from playfilo.session.update import SessionUpdate
@@ -68,14 +68,14 @@ def arrive(
     tag: Callable[[Sequence[Node], UserMessage], JsonObject] = lambda path, note: {},
 ) -> Node:
     """Leave the update's head, go to the target and add the note. The store has that branch up to `stored_head`."""
-    left, plan = update.path[-1], plan_on(update.path)
+    left, plan = update.path[-1], last_plan(update.path)
     shed = shed_instructions(store, stored_head, jump.target)
     facts = [*branch_facts(_left_branch(store, stored_head, jump.target)), *facts]
     facts += [f"Your plan:\n{plan_text(plan)}"] if plan else []
     note = write_note(jump.note, left.id, facts, shed, quote=jump.keep_user_messages, restored=jump.restore_files)
     update.go_to(jump.target)
     message = UserMessage((Text(note.text),))
-    carried_plan = plan_field(plan) if plan else {}
+    carried_plan = {} if plan is None else plan_field(plan)
     arrival = update.add(message, **note.fields, **carried_plan, **tag(update.path, message))
     if jump.label:
         update.append("label", {"targetId": left}, label=jump.label)
