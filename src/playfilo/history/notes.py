@@ -75,7 +75,7 @@ def write_note(
     """`instructions` are the user's messages that the jump would shed, newest first."""
     lines = [
         f"The jump is done: you came here from [{short(left)}], and must not make it again. You wrote this note, not "
-        "the user, and Playfilo added the facts below. The user has seen your replies on the branch you left, so do "
+        "the user, and Playfilo added the facts below. The user saw your replies on the branch you left, so do "
         "not repeat them, but report what only this note says. `recall` can still read that branch.",
         *facts,
     ]
