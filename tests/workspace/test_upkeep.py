@@ -1,5 +1,6 @@
 import random
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -68,6 +69,25 @@ def test_collect_frees_only_what_is_neither_live_nor_young(project):
         travel(workspace, dead)
     travel(workspace, live)
     assert texts(project) == {"a": "live"}
+
+
+def test_a_sweep_keeps_what_any_work_tree_needs_while_others_take_snapshots(project):
+    config, taken = load_config(), []
+
+    def work(name):
+        write(project / name, {"same": "in both"})
+        workspace = open_workspace(project / name)
+        for step in range(8):
+            write(project / name, {"a": str(step % 3)})
+            taken.append(workspace.snapshot().id)
+
+    with ThreadPoolExecutor() as pool:
+        workers = [pool.submit(work, name) for name in ("one", "two")]
+        while not all(worker.done() for worker in workers):
+            collect(config, set(taken))
+    assert [worker.result() for worker in workers] == [None, None] and verify(config, taken) == {}
+    second = {name for name in taken if name.startswith(SnapshotStore.of_work_tree(config, project / "two").key)}
+    assert collect(config, second, grace_seconds=0).removed == 3 and verify(config, second) == {}
 
 
 def test_collect_spares_the_snapshots_of_another_store(project):

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, suppress
 from itertools import groupby
 
 from playfilo.config import Config
-from playfilo.workspace.layout import SHARED, git_dir
+from playfilo.workspace.layout import SHARED
 from playfilo.workspace.objects import Object
 from playfilo.workspace.settings import SnapshotSettings
 from playfilo.workspace.snapshot import SnapshotError
@@ -35,11 +35,9 @@ class HomeSnapshots:
         return found
 
     def kinds(self, hashes: Sequence[str]) -> dict[str, str]:
-        if not (asked := "".join(f"{name}\n" for name in hashes if _HASH.fullmatch(name))):
+        asked = "".join(f"{name}\n" for name in hashes if _HASH.fullmatch(name))
+        if not (asked and (self._shared.folder / "HEAD").exists()):
             return {}
-        if not (git_dir(self._config.home, SHARED) / "info").exists():
-            with self.receiving():  # Makes the git dir.
-                pass
         answer = self._shared.git(
             "cat-file", "--batch-check=%(objectname) %(objecttype)", "--buffer", stdin=asked.encode()
         )

@@ -7,7 +7,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from playfilo.fs import private_folder, replacing
+from playfilo.fs import private_folder, private_opener, replacing
 
 SHARED = "shared"
 KEY = re.compile("[0-9a-f]{16}")
@@ -49,8 +49,10 @@ def share_objects(home: Path, key: str) -> Path:
     own, shared = git_dir(home, key) / "objects", git_dir(home, SHARED) / "objects"
     alternates = own / "info" / "alternates"
     if key != SHARED and own.is_dir() and (os.listdir(own) != ["info"] or not alternates.exists()):  # noqa: PTH208
-        private_folder(shared / "pack")
-        private_folder(alternates.parent)
+        for folder in (shared / "pack", shared.parent / "refs", alternates.parent):
+            private_folder(folder)
+        with suppress(FileExistsError), open(shared.parent / "HEAD", "x", opener=private_opener) as head:
+            head.write("ref: refs/heads/baseline\n")  # With this, git takes it for a git dir.
         alternates.touch(0o600)
         alternates.write_text(f"../../{SHARED}/objects\n")  # For a process of that release which still runs.
         for file in [file for pattern in _OBJECT_FILES for file in own.glob(pattern)]:
