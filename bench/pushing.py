@@ -30,7 +30,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         file.write_text(next(texts), "utf-8")
 
     async def work() -> None:
-        async with open_agent(ScriptedModel(itertools.repeat([Text("Noted.")])), cwd=project) as agent:
+        async with open_agent(ScriptedModel(itertools.repeat(lambda request: [Text("Noted.")])), cwd=project) as agent:
             for file in files[:: FILES // SNAPSHOTS]:
                 file.write_text(next(texts), "utf-8")
                 await agent.prompt("I have changed a file.")
