@@ -41,6 +41,7 @@ from playfilo.store.actions import BOOT
 from playfilo.store.base import NotAStore, Store, StoreError
 from playfilo.store.index import catch_up
 from playfilo.store.opening import chosen_url, memory_store, store_for
+from playfilo.store.reach import CONVERSATION
 from playfilo.tasks.interrupted import answer_interrupted
 from playfilo.tasks.runner import Runner
 from playfilo.tasks.settings import TaskSettings
@@ -78,6 +79,8 @@ async def open_agent(
     ask: Asker | None = None,
     permissions: StartingMode | None = None,
     approve: Approver | None = None,
+    conversation: str | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> AsyncIterator[Agent]:
     """The arguments mean what the command line's flags do. Leaving the block stops a run that is under way.
 
@@ -85,9 +88,11 @@ async def open_agent(
     """
     if sum(map(bool, (session, continue_latest, from_node))) > 1:
         raise UsageError("Give only one of a session, a node to start from, and continuing the latest session.")
+    if conversation is not None and continue_latest:
+        raise UsageError("A conversation goes on by naming its session, not with continue_latest.")
     if not (folder := user_path(cwd).resolve()).is_dir():
         raise UsageError(f"The working folder {folder} does not exist.")
-    config, dispatcher = load_config(home, environ), Dispatcher()
+    config, dispatcher = load_config(home, environ).with_settings(settings or {}), Dispatcher()
     dispatcher.listeners += filter(None, [on_event])
     async with AsyncExitStack() as stack:
         models = Models(config, base_url, context_window)
@@ -98,9 +103,8 @@ async def open_agent(
         resources = load_resources(folder, config) if discover else Resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
-        services = SessionServices(
-            config, opened, folder, project_at(opened, folder, config.environ), persist, dispatcher.warn
-        )
+        project = project_at(opened, folder, config.environ) if conversation is None else CONVERSATION + conversation
+        services = SessionServices(config, opened, folder, project, persist, dispatcher.warn)
         files = Files(services)
         environment = Environment(folder, config.environ, jobs=Jobs(lambda job: dispatcher.emit(JobEnded(job))))
         consent = Consent(approve or (ask and (lambda request: request.ask_through(ask))))
