@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?= demo
 
-.PHONY: run quick test lint bench eval torture
+.PHONY: run quick test test-openclaw lint bench eval torture
 
 run: .venv/run-ready
 	@$(BIN)/playfilo $(ARGS)
@@ -12,6 +12,10 @@ quick: .venv/dev-ready
 
 test: .venv/dev-ready
 	$(BIN)/pytest -q -n 3 --dist worksteal
+
+test-openclaw: .venv/dev-ready
+	bash .ci/install-openclaw
+	PLAYFILO_TEST_OPENCLAW=1 $(BIN)/pytest -q --timeout 900 -k openclaw tests/hosts/openclaw/test_real.py tests/guarantees
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .
