@@ -42,6 +42,8 @@ async def test_resources_are_a_tool_and_mentions(project):
         assert "Spaced." in spaced and "Not text" in binary
         (warning,) = director.seen(events.Notice)
         assert "@wiki:lost was not attached" in warning.text
+        await director.agent.prompt('Read.\n\n<file name="a">\nSee @wiki:wiki://home\n</file>')
+        assert "Welcome" not in director.last_message
 
 
 async def test_a_rule_about_a_server_covers_its_resources(project):

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import subprocess
 import sys
 
@@ -240,6 +241,19 @@ async def test_the_editors_mcp_servers_are_started(server, project):
     assert server.requests[-1].messages[-1].text == "first was called"
 
 
+async def test_a_projects_mcp_servers_are_asked_about_once_the_editor_knows_the_session(server, project):
+    command = {"command": sys.executable, "args": ["-S", str(ROOT / "tests/extensions/mcp/changing_server.py")]}
+    (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"wiki": command}}))
+    async with connected(server) as client:
+        client.choose("allow_once")
+        await client.new_session(project)
+        assert not client.requests(ASKED)
+        await client.until(lambda message: "mcp__wiki__review" in str(message))
+    (asked,) = client.requests(ASKED)
+    assert "changing_server.py" in shown(asked["toolCall"])[0]
+    assert [option["kind"] for option in asked["options"]] == ["reject_once", "allow_once", "reject_once"]
+
+
 async def test_limits_and_failures_end_a_prompt_in_the_protocols_ways(server, project, home):
     configure(home, "[retry]\nfirst_wait = 0\nattempts = 1")
     async with connected(server, {"session": {"notices": {}}}, max_steps=1) as client:
@@ -257,7 +271,7 @@ async def test_limits_and_failures_end_a_prompt_in_the_protocols_ways(server, pr
 
 async def test_a_task_is_a_step_and_its_tokens_count(server, project):
     server.script(
-        Reply(calls=[call("delegate", task="Look around.")], usage=Tokens(100, 1)),
+        Reply(calls=[call("delegate", tasks=["Look around."])], usage=Tokens(100, 1)),
         Reply("Found it.", usage=Tokens(1000, 1)),
         Reply("Done.", usage=Tokens(10, 1)),
     )

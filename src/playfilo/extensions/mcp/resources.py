@@ -43,8 +43,9 @@ async def listing(connection: Connection, prefix: str = "") -> str:
 
 
 def mentions(text: str, servers: Collection[str]) -> list[tuple[str, str]]:
-    """The server and the URI of each."""
-    found = ((match[1] or match[3], match[2] or match[4]) for match in _MENTION.finditer(text))
+    """The server and the URI of each. What an attached file says is not the user's word."""
+    typed = text.partition('<file name="')[0]
+    found = ((match[1] or match[3], match[2] or match[4]) for match in _MENTION.finditer(typed))
     return list(dict.fromkeys((server, uri) for server, uri in found if server in servers))
 
 

@@ -28,7 +28,11 @@ class Editor:
         self.can_save = bool(able.fs and able.fs.write_text_file)
         self._client, self._wire, self._able = client, wire, able
         self._held: list[BaseModel] = []
-        self._is_known = asyncio.Event()
+        self._has_id, self._is_known = asyncio.Event(), asyncio.Event()
+
+    def name(self, session_id: str) -> None:
+        self.session_id = session_id
+        self._has_id.set()
 
     def begin(self) -> None:
         """The editor knows the session's id from now on. Before, it would drop or refuse what we send."""
@@ -72,9 +76,10 @@ class Editor:
 
     async def ask(self, question: str, choices: Sequence[str]) -> str | None:
         try:  # An extension that asks while it is set up holds back the very response that names the session.
-            await asyncio.wait_for(self._is_known.wait(), _OPENING_SECONDS)
+            await asyncio.wait_for(self._has_id.wait(), _OPENING_SECONDS)
         except TimeoutError:
             return None
+        await self._is_known.wait()
         question = well_formed(question)
         return await (self._pick(question, choices) if choices else self._typed_answer(question))
 

@@ -112,8 +112,8 @@ class Sessions:
                     **place,
                 )
             )
-            editor.session_id = known_as or agent.session_id
             # The editor's id stays, though a session of another program's, or one in use, goes on under a new one.
+            editor.name(known_as or agent.session_id)
             models = [each.info.name for each in await asyncio.to_thread(agent.list_models) if each.usable]
             session = Session(agent, editor, models)
             if known_as:
