@@ -42,6 +42,7 @@ def acp_command(context: click.Context, /, login: bool, permissions: str | None,
     def agent(*, mcp_servers: dict[str, Any], **of_session: Any) -> Any:
         # The others are files. The one function is `mcp_tools`.
         extensions = [partial(each, servers=mcp_servers) if callable(each) else each for each in options["extensions"]]
-        return open_agent(**dict(options, extensions=extensions), **of_session)
+        of_session["extensions"] = extensions
+        return open_agent(**options | of_session)
 
     run_until_signalled(serve_acp(Openers(agent, partial(open_history, flags["store"]))))
