@@ -1,7 +1,7 @@
 """Which old tool results to clear from the context. They stay in the graph, where `recall` reads them."""
 
+import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from playfilo.history.branch_facts import answered_calls
@@ -12,6 +12,8 @@ from playfilo.history.tokens import message_tokens, text_tokens
 
 _WORTH_CLEARING = 60
 """Tokens. The line that replaces a result takes a quarter of that."""
+
+_SKILL_FILE = re.compile(r"(^|/)(skill|skills/[^/]+)\.md$", re.IGNORECASE)
 
 
 class Clearing(NamedTuple):
@@ -39,6 +41,4 @@ def clearable(shown: Sequence[Shown], keep_replies: int, keep_tokens: int) -> li
 
 def _reads_a_skill(call: ToolCall) -> bool:
     """Those are instructions, and a model that has lost one does not know that it should look it up."""
-    if call.name != "read" or not (name := str(call.arguments.get("path")).lower()).endswith(".md"):
-        return False
-    return (path := PurePosixPath(name)).name == "skill.md" or path.parent.name == "skills"
+    return call.name == "read" and bool(_SKILL_FILE.search(str(call.arguments.get("path"))))
