@@ -283,3 +283,12 @@ async def test_a_jump_neither_revives_a_dropped_plan_nor_spells_out_a_finished_o
         await agent.prompt("two")
         assert [step.state for step in agent.plan] == ["completed"] * len(steps)
     assert "Mend it" not in note_in(server.requests[-1])
+
+
+async def test_the_note_has_the_nodes_of_delegated_tasks(server, project):
+    server.script(does("delegate", tasks=["Count the bees"]), "Twelve.", fold())
+    async with agent_on(server) as agent:
+        await agent.prompt("go")
+    with open_history() as history:
+        node = re.search(r"- \[(\w+)\] Count the bees", note_in(server.requests[-1]))[1]
+        assert history.node(node).message.text == "Twelve."

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from playfilo.history.describe import preview
-from playfilo.history.entries import as_text
+from playfilo.history.entries import as_list, as_object, as_text
 from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage
 from playfilo.history.nodes import Node, short
 from playfilo.text import count, one_line
 
 _MAX_FILES = 30
 _MAX_COMMANDS = 6
+_MAX_TASKS = 16
 
 JOB_ENDED = "playfilo-job"
 """The `customType` of the message that tells the model so."""
@@ -36,6 +37,7 @@ def branch_facts(branch: Sequence[Node]) -> list[str]:
     read: dict[str, None] = {}
     failed: dict[str, list[Node]] = {}
     passed_later: set[str] = set()
+    tasks: list[str] = []
     for call, result, is_error in answered_calls(branch):
         if call.name == "read" and not is_error and (path := as_text(call.arguments.get("path"))):
             read[one_line(path, 200)] = None
@@ -45,12 +47,24 @@ def branch_facts(branch: Sequence[Node]) -> list[str]:
                 passed_later.discard(command)
             else:
                 passed_later.add(command)
+        elif call.name == "delegate":
+            tasks += _tasks(call, result)
     lines = [f"Files that you read there: {_listed(list(read), _MAX_FILES, ', ')}."] if read else []
     if failures := [_failure(command, nodes, command in passed_later) for command, nodes in failed.items()]:
         lines.append("Commands that failed there, newest first:\n" + _listed(failures[::-1], _MAX_COMMANDS, "\n"))
+    if tasks:
+        lines.append("Tasks that you delegated there, newest first:\n" + _listed(tasks[::-1], _MAX_TASKS, "\n"))
     if news := [f"- [{short(node.id)}] {preview(node, 160)}" for node in reversed(branch) if _is_news(node)]:
         lines.append("You were also told there, newest first:\n" + _listed(news, _MAX_COMMANDS, "\n"))
     return lines
+
+
+def _tasks(call: ToolCall, result: Node) -> Iterator[str]:
+    """With the nodes that `adopt` and `recall` take."""
+    details = as_object(result.message.details) if isinstance(result.message, ToolResultMessage) else {}
+    for text, task in zip(as_list(call.arguments.get("tasks")), as_list(details.get("tasks")), strict=False):
+        if head := as_text(as_object(task).get("head")):
+            yield f"- [{short(head)}] {one_line(str(text), 80)}"
 
 
 def _is_news(node: Node) -> bool:
