@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import subprocess
 
 import pytest
@@ -46,7 +47,9 @@ async def test_a_restart_gives_the_same_request_with_reasoning_byte_for_byte(ser
         assert agent.stats().path.usage == usage
         await agent.prompt("next")
     unbroken, restarted = server.requests[-2:]
-    assert restarted.body == unbroken.body
+    # The last prompt is a new node each time, and ends with its own id.
+    first_id, second_id = (re.findall(r"\[node (\w+)", json.dumps(sent.body))[-1] for sent in (unbroken, restarted))
+    assert json.dumps(restarted.body).replace(second_id, first_id) == json.dumps(unbroken.body)
     assert "from the user" in restarted.text and any(message.images for message in restarted.messages)
     assert "a thought to keep" in json.dumps(restarted.body)
 
@@ -68,7 +71,7 @@ async def test_the_originals_sessions_continue_from_its_graph(server, project, h
         async with agent_on(server, ANTHROPIC, session=file) as agent:
             assert agent.head == expected[file.name]["last_node"]
             assert sql(home, "SELECT COUNT(*) FROM nodes WHERE config_json LIKE '%playfilo%'") == [
-                (3 * (file == herbs),)
+                (5 * (file == herbs),)  # The new folder, the briefing, the model, the prompt and its reply.
             ]
             await agent.prompt("go on")
     text = server.requests[-1].text
@@ -95,7 +98,7 @@ async def test_a_session_follows_its_file_when_that_is_moved(server, project):
     moved = (project / "here.jsonl").rename(project / "there.jsonl")
     async with agent_on(server, session=moved) as agent:
         await agent.prompt("two")
-    assert list(project.iterdir()) == [moved] and len(lines_of(moved)) == 7
+    assert list(project.iterdir()) == [moved] and len(lines_of(moved)) == 8
 
 
 async def test_a_damaged_line_costs_nothing_and_the_damaged_file_is_kept(server, project):
@@ -133,7 +136,7 @@ async def test_a_fork_copies_no_nodes_or_blobs(server, project, home):
             await agent.fork(node)
             ids.add(agent.session_id)
         assert (sql(home, counts), len(ids), agent.head) == (before, 4, first)
-        assert len(lines_of(agent.session_file)) == 5
+        assert len(lines_of(agent.session_file)) == 6
         await agent.new_session()
         await agent.prompt("fresh")
     assert said(server.requests[-1]) == [("user", "fresh")]

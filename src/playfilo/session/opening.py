@@ -174,6 +174,8 @@ def catch_up_pending(services: SessionServices) -> None:
 
 def _nothing_to_continue(services: SessionServices) -> str:
     said = f"There is no session to continue in {services.work_tree}, so this is a new one."
+    if services.project.startswith(CONVERSATION):
+        return "This conversation has no session yet, so this is a new one."
     if any(sessions.conversations(services.store, services.project)):
         return f"{said} `playfilo sessions` lists those of the project's other work trees."
     if old := likely_origin(services.store, services.cwd, services.config.environ):
