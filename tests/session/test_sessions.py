@@ -48,7 +48,9 @@ async def test_a_restart_gives_the_same_request_with_reasoning_byte_for_byte(ser
         await agent.prompt("next")
     unbroken, restarted = server.requests[-2:]
     # The last prompt is a new node each time, and ends with its own id.
-    first_id, second_id = (re.findall(r"\[node (\w+)", json.dumps(sent.body))[-1] for sent in (unbroken, restarted))
+    first_id, second_id = (
+        re.findall(r"\[node ([0-9a-f]{12})", json.dumps(sent.body))[-1] for sent in (unbroken, restarted)
+    )
     assert json.dumps(restarted.body).replace(second_id, first_id) == json.dumps(unbroken.body)
     assert "from the user" in restarted.text and any(message.images for message in restarted.messages)
     assert "a thought to keep" in json.dumps(restarted.body)

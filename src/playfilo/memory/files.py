@@ -30,7 +30,7 @@ def require_project(config: Config, store: Store, project: str, mark: StoredMark
     session, key = sessions.get(store, mark.session), work_tree_key(mark.snapshot)
     # A session can be opened in another project's folder, and takes its snapshots there.
     owners = {each.project for each in folders.everywhere(store) if key_of(config.home, Path(each.path)) == key}
-    if sql_text(project) not in (owners or {session.project if session else None}):
+    if not (sql_text(project) in owners if owners else session and session.project == sql_text(project)):
         raise SnapshotError(
             "That snapshot was taken in another folder, of another project. Run Playfilo there to use its files, "
             "or `playfilo project link OLD_PATH` here if this is that project."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from playfilo.workspace import disk
 from playfilo.workspace.bulky_folders import heaviest
+from playfilo.workspace.commits import Edit
 from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.scan import Scan, Scanner
 from playfilo.workspace.settings import MEGABYTE, SnapshotSettings
@@ -21,7 +22,7 @@ from playfilo.workspace.snapshot import (
     lineage,
     veil_secrets,
 )
-from playfilo.workspace.snapshot_store import Edit, SnapshotStore
+from playfilo.workspace.snapshot_store import SnapshotStore
 
 # Rewriting the index costs about as much as the scan, so the baseline moves only once
 # reading again all that differs from it costs something too.

@@ -7,7 +7,6 @@ The objects are shared with every other work tree of the home, so each of these 
 """
 
 import hashlib
-import json
 import os
 import re
 import subprocess
@@ -21,13 +20,13 @@ from typing import Any, Literal
 from playfilo.config import Config
 from playfilo.fs import lock, private_folder, private_opener, replacing
 from playfilo.workspace import layout
+from playfilo.workspace.commits import COPY, Edit, decode_commit, import_stream
 from playfilo.workspace.git_program import git_program
 from playfilo.workspace.snapshot import Reason, Snapshot, SnapshotError, Version
 
 SNAPSHOT_ID = re.compile("([0-9a-f]{16})-([0-9a-f]{40})")
 _BASELINE = "refs/heads/baseline"
 _REFS = "refs/snapshots"
-_COPY = "copy"
 
 # Outranks every .gitattributes, so that git sees the bytes that are on disk.
 _ATTRIBUTES = b"* -text -eol -crlf -ident -filter -working-tree-encoding !diff\n"
@@ -48,9 +47,6 @@ _SETTINGS = (
     "core.fsync=objects,pack-metadata",
     "pack.compression=1",
 )
-
-Edit = tuple[str, tuple[str, bytes] | None]
-"""A path with its mode and content, or with None to drop it."""
 
 
 class SnapshotStore:
@@ -144,7 +140,8 @@ class SnapshotStore:
     def load_all(self, ids: Sequence[str]) -> list[Snapshot]:
         commits = self.objects([self._commit_of(snapshot_id) for snapshot_id in ids])
         return [
-            _decode(snapshot_id, name, content) for snapshot_id, (name, _, content) in zip(ids, commits, strict=True)
+            decode_commit(snapshot_id, name, content)
+            for snapshot_id, (name, _, content) in zip(ids, commits, strict=True)
         ]
 
     def keep(self, commit: str, snapshot_id: str | None = None) -> str:
@@ -186,13 +183,13 @@ class SnapshotStore:
     ) -> str:
         """Store `base` with the edits applied. `left_out` is asked last, as reading the files may add to it."""
         tree = self.git("rev-parse", f"{base}^{{tree}}").strip() if base else None
-        committer = f"{_COPY if is_copy else 'playfilo'} <{git_head}>".encode()
+        committer = f"{COPY if is_copy else 'playfilo'} <{git_head}>".encode()
         with tempfile.TemporaryFile(dir=self.folder) as output:
             command = self._process(("fast-import", "--quiet", "--force", "--done"), None)
             importer = subprocess.Popen(**command, stdin=subprocess.PIPE, stdout=output, stderr=output)
             with suppress(BrokenPipeError), importer:
                 assert importer.stdin
-                importer.stdin.writelines(_import_stream(tree, edits, left_out, committer))
+                importer.stdin.writelines(import_stream(tree, edits, left_out, committer))
             output.seek(0)
             if importer.wait():
                 raise self._failure("fast-import", output.read())
@@ -292,15 +289,6 @@ def same_work_tree(snapshot_id: str, other_id: str) -> bool:
     return work_tree_key(snapshot_id) == work_tree_key(other_id)
 
 
-def _decode(snapshot_id: str, commit: str, content: bytes) -> Snapshot:
-    headers, _, message = content.decode(errors="replace").partition("\n\n")
-    name, _, git_head = headers.partition("\ncommitter ")[2].partition(">")[0].partition(" <")
-    try:
-        return Snapshot(snapshot_id, commit, json.loads(message), git_head, name == _COPY)
-    except ValueError:
-        raise SnapshotError(f"The snapshot {snapshot_id} is damaged.") from None
-
-
 def _hold(locks: ExitStack, file: Path, timeout: float, *, shared: bool) -> int:
     stream = locks.enter_context(open(file, "wb", opener=private_opener))  # noqa: SIM115
     if not lock(stream, timeout, shared=shared):
@@ -308,24 +296,3 @@ def _hold(locks: ExitStack, file: Path, timeout: float, *, shared: bool) -> int:
             f"Another Playfilo has held this project's snapshots for {timeout:g} s (snapshots.timeout_seconds)."
         )
     return stream.fileno()
-
-
-def _import_stream(
-    tree: bytes | None, edits: Iterable[Edit], left_out: Callable[[], Mapping[str, Reason]], committer: bytes
-) -> Iterator[bytes]:
-    drops, additions = [], []
-    for mark, (path, file) in enumerate(edits, start=2):
-        name = re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
-        if file is None:
-            drops.append(b'D "%b"\n' % name)
-        else:
-            yield b"blob\nmark :%d\ndata %d\n%b\n" % (mark, len(file[1]), file[1])
-            additions.append(b'M %b :%d "%b"\n' % (file[0].encode(), mark, name))
-    message = json.dumps(left_out(), sort_keys=True).encode()
-    # With no date, the same files always make the same commit.
-    yield b"commit refs/heads/import\nmark :1\ncommitter %b 0 +0000\ndata %d\n%b\n" % (committer, len(message), message)
-    if tree:
-        yield b'M 040000 %b ""\n' % tree
-    yield from drops
-    yield from additions
-    yield b"\nget-mark :1\nreset refs/heads/import\n\ndone\n"
