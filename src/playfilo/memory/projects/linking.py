@@ -40,7 +40,9 @@ def likely_origin(store: Store, folder: Path, environ: Mapping[str, str]) -> str
         seen[each.project].append(each)
 
     def is_gone(old: Folder) -> bool:
-        return old.path.startswith("/") and bool(old.has_moved or old.path == here.path or not os.path.lexists(old.path))
+        return old.path.startswith("/") and bool(
+            old.has_moved or old.path == here.path or not os.path.lexists(old.path)
+        )
 
     def likeness(old: Folder) -> tuple[int, ...]:
         then, now = Path(old.path), Path(here.path)
