@@ -16,5 +16,5 @@ async def opened(setting):
     with openclaw.gateway():
         yield Chat(
             partial(asyncio.to_thread, openclaw.ask, CONVERSATION),
-            partial(asyncio.to_thread, openclaw.send, CONVERSATION, "/new"),
+            partial(asyncio.to_thread, openclaw.run, "agent", "--session-key", CONVERSATION, "--message", "/new"),
         )

@@ -116,7 +116,10 @@ def test_a_gateway_serves_two_people_within_its_limits(openclaw, server, project
         # An incognito chat goes on, and leaves nothing.
         hidden = openclaw.call("sessions.create", incognito=True)["key"]
         openclaw.ask(hidden, "Off the record.")
+        with pytest.raises(urllib.error.HTTPError):
+            openclaw.ask(hidden, "Forbidden words.")
         openclaw.ask(hidden, "Still there?")
+        assert "Forbidden" not in server.requests[-1].text
         assert [message.role for message in server.requests[-1].messages] == ["user", "assistant", "user"]
         assert OURS & set(server.requests[-1].tools)
     assert not is_stored(home, "Off the record") and not is_stored(home, KEY)

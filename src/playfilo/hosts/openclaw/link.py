@@ -22,7 +22,7 @@ class Link:
 
     async def ask(self, kind: str, **fields: Any) -> JsonObject:
         number = next(self._numbers)
-        self._waiting[number] = answered = asyncio.get_running_loop().create_future()
+        answered = self._waiting[number] = asyncio.Future[JsonObject]()
         self.tell(kind, question=number, **fields)
         try:
             answer = await answered

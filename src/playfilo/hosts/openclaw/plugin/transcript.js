@@ -20,9 +20,12 @@ export async function readTranscript(sdk, { sessionManager, sessionTarget, userT
   if (modelRun || !(sessionManager || sessionTarget)) return [];
   const options = { admission: userTurnTranscriptRecorder?.getAdmissionReceipt(), limits: LIMITS };
   const manager = sessionManager ?? (await sdk.SessionManager.openModelContextAsync(sessionTarget, options));
-  return manager
-    .buildSessionContext()
-    .messages.map((message) => (message.summary ? asUser(message) : message))
+  const { messages } = manager.buildSessionContext();
+  // OpenClaw has stored a message before a hook can refuse it, so one that got no answer is left out.
+  const isRefused = ({ role }, index) => role === "user" && (messages[index + 1]?.role ?? "user") === "user";
+  return messages
+    .filter((message, index) => !isRefused(message, index))
+    .map((message) => (message.summary ? asUser(message) : message))
     .filter((message) => ROLES.includes(message.role));
 }
 
