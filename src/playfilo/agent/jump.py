@@ -58,7 +58,8 @@ async def apply_jump(run: Run, call: ToolCall, jump: Jump) -> None:
 
 
 def _departure(call: ToolCall, jump: Jump) -> ToolResultMessage:
-    return result_of(call, f"Jumped to [{short(jump.target)}]. If you are reading this, you have since come back here.")
+    if_back = "If this is the result of your own last call, you have since come back here."
+    return result_of(call, f"Jumped to [{short(jump.target)}]. {if_back}")
 
 
 def _move(run: Run, call: ToolCall, jump: Jump, facts: list[str]) -> tuple[Node, Node]:

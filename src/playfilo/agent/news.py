@@ -1,8 +1,8 @@
 """What the model must hear before its next request. Each is an entry, so the context stays a function of the path."""
 
 from playfilo.agent.runtime import Runtime
+from playfilo.history.branch_facts import JOB_ENDED
 
-_JOB = "playfilo-job"
 _MODE = "playfilo-permissions"
 
 _READ_ONLY = (
@@ -13,7 +13,7 @@ _WRITABLE = "[This session is no longer read-only.]"
 
 
 def record_news(runtime: Runtime) -> None:
-    news = [(_JOB, text) for text in runtime.environment.jobs.take_news()]
+    news = [(JOB_ENDED, text) for text in runtime.environment.jobs.take_news()]
     said = (
         node.entry.get("content") for node in reversed(runtime.session.path) if node.entry.get("customType") == _MODE
     )

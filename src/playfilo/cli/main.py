@@ -30,7 +30,7 @@ COMMANDS = {
     "adopt": ("attempts", "Merge what a task or an attempt changed into the project"),
     "rewind": ("rewind", "Move the conversation, the files or both to a node"),
     "web": ("web", "Show the graph in a browser"),
-    "import": ("import_", "Import sessions of Pi, Claude Code and Codex"),
+    "import": ("import_", "Import sessions of Pi, Claude Code, Codex and others"),
     "export": ("export", "Print a session as JSONL, Markdown or HTML"),
     "fsck": ("fsck", "Check that the store is whole"),
     "forget": ("forget", "Remove a secret or a session for good"),
@@ -43,8 +43,8 @@ COMMANDS = {
     "doctor": ("doctor", "Check the settings, store, git, sandbox and model"),
     "mcp": ("mcp", "Serve the memory tools to another agent"),
     "acp": ("acp", "Work inside an editor, over the Agent Client Protocol"),
-    "install": ("install", "Put Playfilo into Pi: install pi"),
-    "uninstall": ("install", "Take it out again: uninstall pi"),
+    "install": ("install", "Put Playfilo into another agent: install pi, install openclaw"),
+    "uninstall": ("install", "Take it out again"),
 }
 
 

@@ -50,6 +50,8 @@ def call_card(call: ToolCall, mark: Text, width: int, whole: bool = False) -> Ca
     argument = as_text(call.arguments.get("command")) or call_summary(call, 500).partition(" ")[2]
     if isinstance(offset := call.arguments.get("offset"), int) and call.name == "read":
         argument += f":{offset}"
+    if call.name == "delegate":  # Each task has a row of its own.
+        argument = one_line(argument, max(width - 12, 10))
     if whole and call.name not in ("read", "write", "edit", "bash"):
         argument = dumps(call.arguments)
     return _opening(name, argument.strip(), "", mark + " ", None if whole else _COMMAND_LINES, width)

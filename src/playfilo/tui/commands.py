@@ -146,7 +146,7 @@ COMMANDS = {
     "copy": Command(sharing.copy, "Copy the last reply"),
     "login": Command(login.login, "Save a provider's API key", "[PROVIDER]", gives_way=True),
     "logout": Command(login.logout, "Remove a saved key", "[PROVIDER]", gives_way=True),
-    "import": Command(partial(_subcommand, "import"), "Bring in your history from Pi, Claude Code and Codex"),
+    "import": Command(partial(_subcommand, "import"), "Bring in your history from Pi, Claude Code, Codex and others"),
     "demo": Command(partial(_subcommand, "demo"), "Watch a scripted model meet a dead end and jump back"),
     "quit": Command(_quit, "Leave"),
 }

@@ -91,7 +91,9 @@ async def _pick_session(app: App) -> str | None:
     everyone = [each for each in history.sessions(all_projects=True) if each.title is not None and each.id != current]
     everyone = [each for each in everyone if "parentSessionId" not in each.header]
     if not everyone:
-        raise PlayfiloError("There is no other session yet. /import brings in those of Pi, Claude Code and Codex.")
+        raise PlayfiloError(
+            "There is no other session yet. /import brings in those of Pi, Claude Code, Codex and others."
+        )
     here = [each for each in everyone if each.project == project]
 
     def words(each: SessionInfo) -> str:

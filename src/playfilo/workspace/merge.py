@@ -8,10 +8,11 @@ from pathlib import Path
 
 from playfilo.config import Config
 from playfilo.text import clip_middle, count
+from playfilo.workspace.commits import Edit
 from playfilo.workspace.diff import Change, tree_changes
 from playfilo.workspace.settings import SnapshotSettings
 from playfilo.workspace.snapshot import LINK, Snapshot, SnapshotError, Version
-from playfilo.workspace.snapshot_store import Edit, SnapshotStore
+from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.survey import obstacles
 
 _MOST_CONFLICTS = 127  # git's exit code counts them up to this, and is higher for a binary file.
