@@ -177,3 +177,11 @@ async def test_a_command_that_cannot_start(project, command, message):
 async def test_a_working_folder_that_is_gone(project):
     with pytest.raises(ToolError, match=r"No such file.*gone"):
         await said(BASH, project / "gone", command="true")
+
+
+async def test_a_missing_program_is_answered_with_its_numbered_name(project, monkeypatch):
+    for name in ("snake3.11", "snake3", "snake2-config"):
+        (project / name).touch(0o700)
+    monkeypatch.setenv("PATH", f"{project}:/nowhere:{os.environ['PATH']}")
+    assert (await said(BASH, project, command="snake a.py")).endswith("[There is no `snake` here. Try `snake3`.]")
+    assert (await said(BASH, project, command="snak a.py")).endswith("[Exit code 127]")

@@ -1,8 +1,11 @@
 """The `bash` tool, and the same shell for the user's own commands."""
 
 import asyncio
+import glob
+import os
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +21,7 @@ from playfilo.tools.processes import Command
 DEFAULT_TIMEOUT = 300
 MAX_TIMEOUT = 24 * 3600
 
+_NOT_FOUND = 127
 _FIRST_MOMENT = 0.3
 """Seconds. A job that ends within them, as one that cannot start does, is reported with its id."""
 _NEXT = "Use `job` to read it, or to wait if you need its result."
@@ -129,11 +133,24 @@ async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
     outcome = await run_shell(arguments["command"], context, timeout)
     if arguments.get("outside_sandbox") and outcome.exit_code and _misses_temporary_file(outcome.output):
         outcome = replace(outcome, remark=_OTHER_TMP)
+    elif outcome.exit_code == _NOT_FOUND and (hint := _numbered_instead(outcome.output, context.environ)):
+        outcome = replace(outcome, remark=hint)
     return ToolResult.of(outcome.output, _job_details(outcome.job)) if outcome.job else _result(outcome, timeout)
 
 
 def _misses_temporary_file(output: str) -> bool:
     return any("/tmp/" in line and "no such file" in line.lower() for line in output.splitlines())
+
+
+def _numbered_instead(output: str, environ: Mapping[str, str]) -> str | None:
+    """Many systems have `python3` and no `python`, and a model that is not told tries the same name again."""
+    if not (missing := re.search(r"([\w+-]+): command not found$", output, re.MULTILINE)):
+        return None
+    files = (
+        file for folder in os.get_exec_path(environ) for file in glob.iglob(f"{missing[1]}[0-9]*", root_dir=folder)
+    )
+    found = min((name for name in files if name.removeprefix(missing[1]).replace(".", "").isdigit()), default=None)
+    return found and f"[There is no `{missing[1]}` here. Try `{found}`.]"
 
 
 def job_result(job: Job) -> ToolResult:
