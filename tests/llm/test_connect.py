@@ -142,6 +142,28 @@ def test_newer_providers_leave_older_settings_as_they_were(configure):
         assert (own.info.api, own.target.key) == (CHAT, None)
 
 
+@pytest.mark.parametrize(
+    ("name", "address", "api"),
+    [
+        ("vertex", "https://aiplatform.googleapis.com/v1/projects/p/locations/global/endpoints/openapi", None),
+        ("bedrock", "http://gateway:4000", None),
+        ("mistral", "https://gateway/mistral", None),
+        ("azure", "https://garden.services.ai.azure.com/models", None),
+        ("azure", "https://gateway/openai", "openai-responses"),
+    ],
+)
+def test_an_older_table_keeps_its_protocol_address_and_key(configure, name, address, api):
+    table = f"[providers.{name}]\nbase_url = '{address}'\n" + (f"api = '{api}'" if api else "")
+    own = connect(f"{name}/m", configure(table, MISTRAL_API_KEY="k", AZURE_OPENAI_API_KEY="k"))
+    assert (own.info.api, own.target.base_url, own.target.key) == (api or CHAT, address, None)
+
+
+def test_a_clouds_bare_address_means_that_cloud(configure):
+    config = configure("[providers.azure]\nbase_url = 'https://garden.openai.azure.com/'", AZURE_OPENAI_API_KEY="k")
+    target = connect("azure/m", config).target
+    assert (target.base_url, target.key.value) == ("https://garden.openai.azure.com/openai/v1", "k")
+
+
 async def test_anthropics_token_goes_as_a_bearer(server, configure):
     config = configure(ANTHROPIC_AUTH_TOKEN="a-gateways-token", ANTHROPIC_BASE_URL=server.url)
     await ask(model := connect(None, config))

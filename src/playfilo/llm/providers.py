@@ -1,6 +1,7 @@
 """The providers that are built in, and those that `config.toml` adds or changes."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -109,6 +110,7 @@ LATER: Mapping[str, Provider] = {
 BUILT_IN: Mapping[str, Provider] = {**_RELEASED, **LATER}
 
 _OTHER_NAMES = {"amazon-bedrock": "bedrock", "google-vertex": "vertex", "llama.cpp": "llamacpp"}
+_BARE_CLOUD = re.compile(r"https://[\w.-]+\.(amazonaws|azure|googleapis)\.(com|us|cn|com\.cn)/?", re.IGNORECASE)
 _BASE_URL_VARIABLES = {
     "anthropic": "ANTHROPIC_BASE_URL",
     "openai": "OPENAI_BASE_URL",
@@ -155,9 +157,15 @@ def providers(config: Config) -> dict[str, Provider]:
         if "/" in name:
             raise PlayfiloError(f"{config.file}: the provider's name {name!r} cannot hold a slash.")
         written = {key: getattr(configured, key) for key in config.table["providers"][name]}
-        is_own = name.lower() in LATER and (configured.base_url or "").rstrip("/").endswith("/v1")
+        is_own = _only_shares_a_name(name, configured)
         found[name.lower()] = replace(configured if is_own else found.get(name.lower(), configured), **written)
     return found
+
+
+def _only_shares_a_name(name: str, configured: Provider) -> bool:
+    """Such a table worked before its name was built in. With a cloud's bare address, none could."""
+    address = (configured.base_url or "").strip()
+    return name.lower() in LATER and bool(address) and not _BARE_CLOUD.fullmatch(address)
 
 
 def known_name(name: str, known: Mapping[str, Provider], rest: str = "") -> str:
@@ -191,9 +199,13 @@ def address_of(name: str, provider: Provider, given: str | None, config: Config)
             f"or set base_url under [providers.{name}] in {config.file}."
         )
     address = checked_url(address)
+    if name != "azure" or provider.api != "openai-responses" or address.endswith("/v1"):
+        return address
+    tables = config.value("providers", dict[str, Provider], {})
+    if any(each.lower() == name and _only_shares_a_name(each, table) for each, table in tables.items()):
+        return address
     # Azure's portal shows the resource's bare address, or one with the path of some older API.
-    bare_azure = name == "azure" and provider.api == "openai-responses" and not address.endswith("/v1")
-    return f"{address.partition('/openai/')[0].removesuffix('/openai')}/openai/v1" if bare_azure else address
+    return f"{address.partition('/openai/')[0].removesuffix('/openai')}/openai/v1"
 
 
 def checked_url(url: str) -> str:
