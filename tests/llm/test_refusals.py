@@ -87,6 +87,13 @@ async def test_too_many_bytes_says_nothing_of_the_window(refused, status, said):
         (400, "Invalid 'messages[3].tool_calls[0].id': string too long.", "fatal"),
         (400, "Unrecognized request argument supplied: stream_options", "fatal"),
         (401, "The token is invalid", "fatal"),
+        (400, "Invalid token", "fatal"),
+        (400, "The security token included in the request is expired", "fatal"),
+        (400, "Unexpected token < in JSON at position 0", "fatal"),
+        (400, "You have reached your specified API usage limits. You will regain access on 2027-01-01.", "fatal"),
+        (400, "Budget has been exceeded! Current cost: 10.1, Max budget: 10.0", "fatal"),
+        (400, "Billing hard limit has been reached", "fatal"),
+        (429, "Your total tokens exceed the 5 hour limit", "transient"),
     ],
 )  # fmt: skip
 async def test_other_refusals_are_no_overflow_however_long_the_prompt(refused, status, said, kind):

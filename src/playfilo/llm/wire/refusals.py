@@ -38,13 +38,18 @@ _TOO_LONG = _pattern(
     r"(?:上下文|输入|提示|prompt).{0,12}(?:过长|超长|太长|超出|超过|超限)|(?:超出|超过).{0,12}(?:上下文|输入长度)",
 )
 _PERHAPS_TOO_LONG = _pattern(_EXCESS, r"token|length|limit|\bsize|capacity|trunc|shorte[nr]")
-_RATE = _pattern(r"rate.?limit|throttl|per.(?:min|hour|day|sec)|\b[TR]P[MD]\b|too many requests|quota|credit|balance")
-_NOT_OF_SIZE = _pattern(r"deadline|concurren|time.?(?:limit|out)")
+_RATE = _pattern(
+    r"rate.?limit|throttl|per.(?:min|hour|day|sec)|\b[TR]P[MD]\b|too many requests|quota|credit|balance",
+    r"(?:hour|hourly|daily|weekly|monthly|usage|spend|spending) (?:token )?limit",
+)
+_NOT_OF_SIZE = _pattern(r"deadline|concurren|time.?(?:limit|out)|context cancel")
 _ONE_REQUEST = _pattern("request too large")
 _BYTES = _pattern(r"payload|bytes|\b\d+ ?Mi?B\b|entity too large|body")
 _OTHER_CAUSE = _pattern(
     r"tools?\b|tool_(?:use|call|result)|function|schema|signature|thinking|reasoning|temperature|\broles?\b|cache_control",
     r"deadline|cancel|api.?key|polic|flagged|filter|moderation|safety|inspection",
+    r"(?<!token )budget|billing|payment|authori[sz]|authentic|credential|expired|at capacity|at least \d+ char",
+    r"(?:invalid|unexpected|security|access|bearer|api)[ _]token\b|\btoken is (?:invalid|malformed|missing)",
 )
 _OUTPUT_LIMIT = _pattern(r"max_?(?:completion_?|output_?|new_?)?tokens|output tokens")
 _COUNTS_THE_PROMPT = _pattern(r"context|prompt|\binput|n_ctx|messages")
