@@ -55,11 +55,21 @@ def test_what_is_no_key_or_has_no_place_is_refused(home, arguments, typed, words
 
 def test_other_words_start_a_prompt_but_a_key_never_does():
     assert is_prompt(login_command, ["fails", "with", "500"]) and is_prompt(login_command, ["openai", "-p"])
-    assert is_prompt(logout_command, ["broken"])
-    for words in (["openai"], ["mystery"], ["openai", KEY], [KEY]):
+    assert is_prompt(logout_command, ["broken"]) and is_prompt(
+        login_command, ["fails", "src/Auth2/forms/login_and_more.py"]
+    )
+    for words in (["openai"], ["mystery"], ["openai", KEY], [KEY], ["openai", "key", KEY], ["bedrock", "ABSK1/" * 9]):
         assert not is_prompt(login_command, words)
     with pytest.raises(click.UsageError, match="shell's history"):
         run(login_command, "openai", KEY)
+
+
+def test_a_key_in_a_providers_place_is_not_repeated_and_a_long_name_is_no_key(configure):
+    with pytest.raises(PlayfiloError, match="looks like a key") as caught:
+        run(login_command, f"--provider={KEY}")
+    assert KEY not in str(caught.value)
+    configure("[providers.our-company-llm-gateway]\nbase_url = 'http://gateway/v1'")
+    assert "Saved" in run(login_command, "our-company-llm-gateway", typed=KEY).output
 
 
 def test_logout_removes_one_key_and_names_what_is_left(monkeypatch):
@@ -138,6 +148,14 @@ def test_the_doctor_names_a_models_failure_and_no_key(server, project, configure
     done = run(doctor_command)
     assert (done.return_value, verdicts(done.output)["model"]) == (1, "FAIL")
     assert words in done.output and KEY not in done.output
+
+
+def test_the_doctor_starts_no_git_from_the_project(project, monkeypatch):
+    (project / "git").write_text("#!/bin/sh\necho git version planted")
+    (project / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(project), prepend=":")
+    output = run(doctor_command).output
+    assert verdicts(output)["git"] == "ok" and "planted" not in output
 
 
 def test_the_doctor_goes_on_after_each_failure(project, configure, home, monkeypatch):

@@ -1,7 +1,6 @@
 """`doctor`."""
 
 import asyncio
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -30,6 +29,7 @@ from playfilo.store.base import StoreError
 from playfilo.store.opening import open_store
 from playfilo.store.upkeep import space
 from playfilo.text import count, one_line
+from playfilo.workspace.git_program import git_program
 from playfilo.workspace.settings import SnapshotSettings
 
 Finding = tuple[Literal["ok", "warn", "FAIL"], str]
@@ -105,8 +105,10 @@ def _store(config: Config, url: str | None) -> Iterator[Finding]:
 
 def _git(config: Config) -> Iterator[Finding]:
     needed = "Snapshots need it, and so /undo, `diff` and `rewind` do for files."
-    if not (program := shutil.which("git", path=config.environ.get("PATH"))):
-        yield "FAIL", f"It is not on the PATH. Install git. {needed}"
+    try:
+        program = git_program(config.environ)
+    except FileNotFoundError as error:
+        yield "FAIL", f"{error}. Install git. {needed}"
         return
     done = subprocess.run(
         [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"

@@ -1,6 +1,7 @@
 """`login` and `logout`."""
 
 import difflib
+import re
 import sys
 
 import click
@@ -13,24 +14,38 @@ from playfilo.llm.login import MAX_KEY_LENGTH, checked_provider, log_in, log_out
 from playfilo.llm.providers import providers
 from playfilo.llm.saved_keys import saved_keys
 
-_LIKE_A_KEY = 20
-"""Letters in one word."""
+_LIKE_A_KEY = re.compile(r"[!-.0-~]{20,}|(?=.*\d)(?=.*[A-Z])[\w+/=-]{32,}", re.ASCII)
+"""A long word. With a slash it is a path, unless it looks like base64, as Amazon's keys do."""
 
 
 def _one_provider(context: click.Context, _: click.Parameter, words: tuple[str, ...]) -> str | None:
     """Other words start a prompt, unless that could send a key to a model."""
     if not words:
         return None
-    if len(words) <= 2 and len(words[-1]) >= _LIKE_A_KEY and words[-1].isascii() and not {" ", "/"} & set(words[-1]):
+    names = _names()
+    if (len(words) <= 2 or words[0].lower() in names) and any(_is_like_a_key(word, names) for word in words):
         raise click.UsageError(
             "A key on the command line stays in the shell's history. Type it when asked, or pipe it in."
         )
-    config = load_config()
-    names = [*providers(config), *saved_keys(config)]
     may_pipe_a_key = context.command.name == "login" and not sys.stdin.isatty()
     if len(words) == 1 and (may_pipe_a_key or _is_like_one_of(words[0].lower(), names)):
         return words[0]
     raise NotForThisCommand("Name one provider.")
+
+
+def _no_key(_context: click.Context, _: click.Parameter, word: str | None) -> str | None:
+    if word and _is_like_a_key(word, _names()):
+        raise UsageError("That looks like a key. Give only the provider's name, and the key when asked.")
+    return word
+
+
+def _names() -> list[str]:
+    config = load_config()
+    return [*providers(config), *saved_keys(config)]
+
+
+def _is_like_a_key(word: str, names: list[str]) -> bool:
+    return word.lower() not in names and bool(_LIKE_A_KEY.fullmatch(word))
 
 
 def _is_like_one_of(word: str, names: list[str]) -> bool:
@@ -39,7 +54,7 @@ def _is_like_one_of(word: str, names: list[str]) -> bool:
 
 provider_argument = click.argument("provider", metavar="[PROVIDER]", nargs=-1, callback=_one_provider)
 # For the terminal app, where no word is a prompt's.
-provider_option = click.option("--provider", "named", hidden=True)
+provider_option = click.option("--provider", "named", hidden=True, callback=_no_key)
 
 
 @click.command("login")
