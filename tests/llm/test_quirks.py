@@ -9,6 +9,7 @@ from playfilo.history.messages import AssistantMessage, Text, Thinking, ToolCall
 from playfilo.llm.model import Delta, ModelError
 from playfilo.llm.slips import loads_as_meant, writes_a_call
 from playfilo.llm.wire.quirks.thinking import Unopened
+from playfilo.text import MASK
 from tests.support.asking import ask, results, user
 from tests.support.fake_server import CHAT, Call, Failure, Reply, Tokens, call
 from tests.support.fake_server.chat import strict_template
@@ -104,6 +105,36 @@ async def test_an_end_that_means_failure_is_named_and_counted(server, open_model
     assert (caught.value.kind, caught.value.usage.tokens) == (kind, 79)
 
 
+async def test_a_gateways_closing_stop_hides_no_reason(server, open_model):
+    model = open_model(CHAT)
+    server.script(*(events(chunk(word, content="Half"), "\n\n", chunk("stop")) for word in ("length", "error")))
+    assert (await ask(model)).stop_reason == "length"
+    with pytest.raises(ModelError, match="'error'"):
+        await ask(model)
+
+
+async def test_the_word_null_is_no_end(server, open_model):
+    server.script(events(chunk("null", content="Half")))
+    with pytest.raises(ModelError, match="broke off"):
+        await ask(open_model(CHAT))
+
+
+async def test_empty_arguments_after_whole_ones_are_dropped(server, open_model):
+    pieces = [{"name": "read", "arguments": '{"path": "a"}'}, {"arguments": "{}"}]
+    server.script(events(*(chunk(tool_calls=[{"function": each}]) + "\n\n" for each in pieces), "data: [DONE]"))
+    assert made(await ask(open_model(CHAT))) == [("read", {"path": "a"}, None)]
+
+
+async def test_a_key_in_a_finish_reason_or_a_redirect_is_masked(server, open_model):
+    key = server.environ["OPENAI_API_KEY"]
+    server.script(Reply("So", stop=f"error: {key}"), Failure.http(302, "", {"location": f"/login?key={key}"}))
+    model = open_model(CHAT, "openai/m", "[providers.openai]\napi = 'openai-completions'")
+    for _ in range(2):
+        with pytest.raises(ModelError) as caught:
+            await ask(model)
+        assert MASK in str(caught.value) and key not in str(caught.value)
+
+
 async def test_done_in_the_middle_of_a_call_is_no_end(server, open_model):
     server.script(Reply(calls=[Call("bash", '{"command": "rm -r')], stop="none"))
     with pytest.raises(ModelError, match="broke off") as caught:
@@ -126,8 +157,10 @@ async def test_usage_is_counted_once_wherever_it_is(server, open_model, name, co
         events("\ufeff", chunk(content="H"), "\n", chunk("stop", content="i"), "\n"),
         events("event: message\n", chunk("", content="Hi", tool_calls=[]), "\n\ndata: [DONE]\n\n", chunk(content="!")),
         Failure.http(200, json.dumps({"choices": [{"message": {"content": "Hi"}}]}, indent=2)),
+        events(chunk(content="Hi"), *(f"\n\ndata: {each}" for each in ("null", "", '{"type": "ping"}', "[DONE]"))),
+        events(chunk("stop", content="Hi"), '\n\ndata: {"code": 0, "message": "ok", "base_resp": {"status_code": 0}}'),
     ],
-    ids=["CRLF", "no blank lines", "more after the end", "no stream"],
+    ids=["CRLF", "no blank lines", "more after the end", "no stream", "keepalives", "a status that is no error"],
 )
 async def test_the_framing_may_be_loose(server, open_model, step):
     server.script(step)
@@ -141,6 +174,17 @@ async def test_the_framing_may_be_loose(server, open_model, step):
         events(chunk(content="So"), '\n\nerror: {"message": "Out of memory"}\n\ndata: [DONE]\n\n'),
         events(chunk(content="So"), '\n\nevent: error\ndata: {"message": "Out of memory"}\n\ndata: [DONE]\n\n'),
         events(chunk(content="So"), "\n\nevent: error\ndata: Out of memory\n\ndata: [DONE]\n\n"),
+        *(
+            events(chunk(content="So"), f"\n\n{field}{json.dumps(error)}\n\ndata: [DONE]\n\n")
+            for field, error in [
+                ("data: ", {"choices": [{"delta": {}, "error": {"code": 502, "message": "Out of memory"}}]}),
+                ("data: ", {"choices": None, "base_resp": {"status_code": 1000, "status_msg": "Out of memory"}}),
+                ("data: ", {"code": "InternalError", "message": "Out of memory"}),
+                ("data: ", {"error_type": "generation", "error_message": "Out of memory"}),
+                ("data: ", {"type": "error", "message": "Out of memory"}),
+                ("", {"error": {"message": "Out of memory"}}),
+            ]
+        ),
         Failure.http(200, {"error": "Out of memory"}),
         Failure.http(200, {"choices": None, "base_resp": {"status_code": 1000, "status_msg": "Out of memory"}}),
     ],
@@ -170,6 +214,13 @@ async def test_mistrals_thinking_is_thinking_and_does_not_return(server, open_mo
         ("\n</think>\nYes.", (Text("Yes."),)),
         ("Only thinking.</think>", (Thinking("Only thinking."),)),
         ("Strip the </think> tag, or `</think>`.", None),
+        ("I read `a`</think>Yes.", (Thinking("I read `a`"), Text("Yes."))),
+        ('They say "hi"</think>Yes.', (Thinking('They say "hi"'), Text("Yes."))),
+        ("Use ``` here.\n</think>\nYes.", (Thinking("Use ``` here."), Text("Yes."))),
+        ('The tag **</think>** ends it (</think>), as does "</think>" or “</think>”.', None),
+        ("The closing tag is </think>\nand it ends the thinking.", None),
+        ("I split on `\\n</think>` now.", None),
+        ("Like this:\n\n    </think>\n\n|</think>|end|", None),
         ("Like this:\n```\n</think>\n```", None),
         ("It writes <think>this</think> first.", None),
     ],
@@ -206,6 +257,11 @@ def test_a_tag_in_pieces_is_never_shown():
     [
         'I will look.\n<tool_call>\n{"name": "read", "arguments": {"path": "a"}}\n</tool_call>',
         '<tool_call>{"name": "no_such_tool", "argum',
+        'I will look. <tool_call>{"name": "read", "arguments": {}}</tool_call>',
+        'I will look.<tool_call>{"name": "read", "arguments": {}}</tool_call> It is empty.',
+        '<tool_call>{"name": "read", "arguments": {}}</tool_call>\nIt is empty.',
+        '<tool_call>{"name": "bash", "arguments": {"command": "echo \'```\'"}}</tool_call>',
+        '{"arguments": {"path": "a"}, "name": "read"}',
         "<tool_call>read<arg_key>path</arg_key><arg_value>a</arg_value></tool_call>",
         "<function=read>\n<parameter=path>a</parameter>\n</function>\n</tool_call>",
         '<minimax:tool_call>\n<invoke name="read">',
@@ -235,6 +291,10 @@ def test_a_call_as_text_is_noticed(text):
         "The parser now handles the <tool_call> tag.",
         'Qwen writes `<tool_call>{"name": "read"}</tool_call>`.',
         'For example:\n```\n<tool_call>\n{"name": "read", "arguments": {}}\n</tool_call>\n```',
+        'Qwen writes <tool_call>{"name": "read", "arguments": {}}</tool_call> and the server parses it.',
+        "It looks for <tool_call></tool_call>",
+        "Llama starts with <|python_tag|> and Kimi with <|tool_call_begin|>.",
+        'The log has:\n\n> <tool_call>{"name": "read"}</tool_call>',
         '{"name": "Ada", "arguments": 3}',
         '{"name": "read", "version": "1.0"}',
     ],
@@ -268,8 +328,12 @@ async def test_any_server_that_asks_for_reasoning_on_calls_gets_some(server, ope
 
 
 async def test_other_servers_get_no_words_that_the_model_did_not_say(server, open_model):
-    await ask(open_model(CHAT), *STEERED)
-    assert [seen.text for seen in server.requests[0].messages] == [
+    server.script(Failure.http(429, {"error": {"message": "Wait. Alternatively, bring your own key."}}))
+    model = open_model(CHAT)
+    with pytest.raises(ModelError, match="rate limited"):
+        await ask(model, *STEERED)
+    await ask(model, *STEERED)
+    assert [seen.text for seen in server.requests[1].messages] == [
         "A briefing\n\nHello",
         "",
         "ok",

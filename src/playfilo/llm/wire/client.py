@@ -35,6 +35,7 @@ from playfilo.llm.wire.failures import explain
 from playfilo.llm.wire.http import Connection, closing_responses
 from playfilo.llm.wire.parts import ReplyPart
 from playfilo.llm.wire.refusals import estimated_tokens
+from playfilo.redaction import Redactor
 from playfilo.text import one_line, printable
 
 SAFE_OUTPUT = 16_384
@@ -57,6 +58,10 @@ class Client(ABC):
     @property
     def has_thinking_levels(self) -> bool:
         return bool(self.model.profile.get("supports_thinking"))
+
+    @property
+    def _redactor(self) -> Redactor:
+        return Redactor(set(filter(None, self.secrets)))
 
     @abstractmethod
     def open(self) -> Model[Any]: ...
@@ -135,7 +140,8 @@ class Client(ABC):
                 raise
             except Exception as error:  # What a server sends can make an SDK raise anything.
                 if received and received[-1].is_redirect:
-                    place = printable(one_line(received[-1].headers.get("location", "elsewhere"), 200))
+                    location = self._redactor.mask(received[-1].headers.get("location", "elsewhere"))
+                    place = printable(one_line(location, 200))
                     raise ModelError(f"{self.target.base_url} redirects to {place}. Change the base URL.") from None
                 raise explain(error, request, self.target, self.secrets, reached_before=self.reached) from None
             finally:
@@ -175,7 +181,7 @@ class Client(ABC):
 
     def _reply(self, response: ai.ModelResponse) -> AssistantMessage:
         usage = self._usage(response)
-        check_ending(response, self.target.name, usage)
+        check_ending(response, self.target.name, usage, self._redactor)
         content = tuple(self.decode(response.parts))
         calls = any(isinstance(part, ToolCall) for part in content)
         return AssistantMessage(

@@ -6,6 +6,7 @@ from pydantic_ai import messages as ai
 
 from playfilo.history.messages import Usage
 from playfilo.llm.model import ModelError
+from playfilo.redaction import Redactor
 from playfilo.text import one_line, printable
 
 _OUT_OF_ROOM = re.compile(r"length|max(imum)?_?(new_|output_|completion_)?tokens?|token_limit", re.IGNORECASE)
@@ -23,9 +24,9 @@ def ran_out_of_room(response: ai.ModelResponse) -> bool:
     return response.finish_reason == "length" or bool(_OUT_OF_ROOM.search(_reason(response)))
 
 
-def check_ending(response: ai.ModelResponse, name: str, usage: Usage | None) -> None:
+def check_ending(response: ai.ModelResponse, name: str, usage: Usage | None, redactor: Redactor) -> None:
     """Raises unless the reply is one to act on. A reply that failed is paid for all the same."""
-    reason = _reason(response)
+    reason = printable(one_line(redactor.mask(_reason(response)), 300))
     if re.search("context_(window|length)_exceeded", reason):
         raise ModelError(f"{name}: the context window filled up during the reply", "overflow", usage=usage)
     if response.finish_reason == "content_filter" or _DECLINED.search(reason):
@@ -38,4 +39,4 @@ def check_ending(response: ai.ModelResponse, name: str, usage: Usage | None) -> 
 
 def _reason(response: ai.ModelResponse) -> str:
     details = response.provider_details or {}
-    return printable(one_line(str(details.get("refusal") or details.get("finish_reason") or ""), 300))
+    return str(details.get("refusal") or details.get("finish_reason") or "")

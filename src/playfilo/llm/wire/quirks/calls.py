@@ -43,7 +43,7 @@ class _Call:
         joined = sent + "".join(self.held)
         if not self.held or _is_whole(joined):
             return joined
-        others = (self.held[-1], joined.removeprefix("{}"))
+        others = (self.held[-1], joined.removeprefix("{}"), joined.removesuffix("{}"))
         return next((each for each in others if each.startswith(sent) and _is_whole(each)), joined)
 
     @property
@@ -82,7 +82,7 @@ class Calls:
         if not (text := piece.arguments):
             return []
         repeats = 0 < call.size <= len(text) and text.startswith("".join(call.sent))
-        if call.held or repeats or not call.name or (text == "{}" and not call.size):
+        if call.held or repeats or not call.name or (text == "{}" and (not call.size or call.whole)):
             call.held.append(text)
             return []
         call.sent.append(text)

@@ -8,6 +8,8 @@ from playfilo.history.jsontext import JsonObject, dumps
 from playfilo.llm.wire.parts import parsed
 from playfilo.llm.wire.quirks.calls import Calls
 
+_KEEPALIVES = ("", "null", "{}")
+
 
 async def mended(body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     stream, unended = _Stream(), bytearray()
@@ -41,8 +43,10 @@ class _Stream:
         elif field == "data" and value.strip() == "[DONE]":
             yield from self._last_chunks(complete=not self._calls.unfinished)
             yield "data: [DONE]\n\n"
-        elif field == "data" and (chunk := parsed(value, dict)):
-            yield _event(self._chunk(chunk))
+        elif field == "data" and value.strip() in _KEEPALIVES:
+            return
+        elif (field == "data" or self._head) and (chunk := parsed(value if field == "data" else line, dict)):
+            yield _event(self._chunk(chunk))  # A proxy's last words can come without the field's name.
         else:
             self._other_lines += [] if self._head else [line]
             yield f"{line}\n"
@@ -56,9 +60,9 @@ class _Stream:
             yield from self._last_chunks(complete=False)
 
     def _chunk(self, chunk: JsonObject) -> JsonObject:
-        if chunk.get("object") == "error":
-            return {"error": chunk}
         choice = as_object(next(iter(as_list(chunk.get("choices"))), None))
+        if error := _error_in(chunk, choice):
+            return {"error": error}
         # Some repeat the totals in every chunk, and pydantic-ai would add them up.
         places = (chunk.pop("usage", None), choice.pop("usage", None), as_object(chunk.get("x_groq")).get("usage"))
         for usage in places:
@@ -66,7 +70,11 @@ class _Stream:
         self._head = {key: value for key, value in chunk.items() if key != "choices"} | {"choices": []}
         if not choice:
             return chunk
-        self._finished |= bool(choice.get("finish_reason"))
+        reason = choice.get("finish_reason")
+        # A gateway may close every stream with a plain "stop", which would hide the host's own reason.
+        if reason == "null" or (self._finished and reason in ("stop", "tool_calls")):
+            choice["finish_reason"] = reason = None
+        self._finished |= bool(reason)
         delta = as_object(choice.get("delta", choice.get("message")))
         return chunk | {"choices": [choice | {"delta": self._delta(delta)}]}
 
@@ -96,6 +104,16 @@ class _Stream:
                 usage["prompt_tokens_details"] = details | {"cached_tokens": cached}
             counts = dict.fromkeys(("prompt_tokens", "completion_tokens", "total_tokens"), 0)
             yield _event(self._head | {"usage": counts | usage})
+
+
+def _error_in(chunk: JsonObject, choice: JsonObject) -> Any:
+    """One in a place where the SDK does not look. `[DONE]` often follows, and half a reply would pass for whole."""
+    if (status := as_object(chunk.get("base_resp"))).get("status_code"):  # MiniMax
+        return {"message": status.get("status_msg"), "code": status["status_code"]}
+    words = chunk.get("error_message") or (chunk.get("code") and (chunk.get("message") or chunk.get("msg")))
+    if "error" in (chunk.get("object"), chunk.get("type")) or (words and not choice):
+        return chunk.get("error") or {"message": words} | chunk
+    return choice.get("error")
 
 
 def _text_in(content: Any) -> str:

@@ -17,7 +17,7 @@ _NO_OTHER_FIELDS = ("groq", "cerebras", "mistral", "azure")
 _NO_REASONING = re.compile(
     r"reasoning_content.{0,80}(is missing|passed back)|missing.{0,20}reasoning_content", re.IGNORECASE
 )
-_WRONG_ORDER = re.compile(r"alternat|after role|message.order|successive|interleave", re.IGNORECASE)
+_WRONG_ORDER = re.compile(r"alternat(e|ing|ion)\b|after role|message.order|successive|interleave", re.IGNORECASE)
 
 
 class MendingConnection(Connection):

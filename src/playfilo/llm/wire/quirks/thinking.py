@@ -8,8 +8,10 @@ from playfilo.history.messages import AssistantMessage, Text, Thinking
 from playfilo.llm.model import Delta
 
 _TAG = "</think>"
-# In the middle of a sentence or in quotes, the tag is being talked about.
-_CLOSING = re.compile(rf"""(?<![ `'"]){_TAG}|(?<= ){_TAG}(?=\n)""")
+# After a space, the tag is a word of a sentence, unless that sentence and the line both end there.
+_CLOSING = re.compile(rf"(?<![ \t]){_TAG}|(?<=[.!?] ){_TAG}(?=\n)")
+_OPENED_QUOTE = re.compile(r"""(?:(?:^|[\s(])["'*_]+|[(\[|/“‘])\Z""")
+_FENCE = re.compile(r"^ *```", re.MULTILINE)
 
 
 def split(text: str) -> tuple[str, str] | None:
@@ -18,9 +20,16 @@ def split(text: str) -> tuple[str, str] | None:
         before = text[: found.start()]
         if "<think>" in before:
             break
-        if before.count("```") % 2 == 0:
+        if not _is_quoting(before):
             return before.strip(), text[found.end() :].lstrip()
     return None
+
+
+def _is_quoting(before: str) -> bool:
+    """Judged by the text before the tag alone, since no more has come while it streams."""
+    line = before.rpartition("\n")[2]
+    in_code = len(_FENCE.findall(before)) % 2 or line.replace("```", "").count("`") % 2
+    return bool(in_code or _OPENED_QUOTE.search(line))
 
 
 def with_thinking_apart(reply: AssistantMessage) -> AssistantMessage:
