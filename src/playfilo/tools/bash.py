@@ -1,11 +1,11 @@
 """The `bash` tool, and the same shell for the user's own commands."""
 
 import asyncio
-import glob
 import os
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -146,11 +146,11 @@ def _numbered_instead(output: str, environ: Mapping[str, str]) -> str | None:
     """Many systems have `python3` and no `python`, and a model that is not told tries the same name again."""
     if not (missing := re.search(r"([\w+-]+): command not found$", output, re.MULTILINE)):
         return None
-    files = (
-        file for folder in os.get_exec_path(environ) for file in glob.iglob(f"{missing[1]}[0-9]*", root_dir=folder)
-    )
-    found = min((name for name in files if name.removeprefix(missing[1]).replace(".", "").isdigit()), default=None)
-    return found and f"[There is no `{missing[1]}` here. Try `{found}`.]"
+    names = (file.name for folder in os.get_exec_path(environ) for file in Path(folder).glob(f"{missing[1]}[0-9]*"))
+    with suppress(OSError):  # A folder on the path may be closed to us.
+        if found := sorted(name for name in names if name.removeprefix(missing[1]).replace(".", "").isdigit()):
+            return f"[There is no `{missing[1]}` here. Try `{found[0]}`.]"
+    return None
 
 
 def job_result(job: Job) -> ToolResult:
