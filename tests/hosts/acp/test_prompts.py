@@ -11,7 +11,7 @@ from playfilo import open_history
 from playfilo.hosts.acp.steps import diffs
 from playfilo.tools.diffs import unified_diff
 from tests.support.acp import check, connected, text
-from tests.support.fake_server import ANTHROPIC, Failure, Reply, Tokens, call
+from tests.support.fake_server import ANTHROPIC, Failure, Hold, Reply, Tokens, call
 from tests.support.graphs import tobe
 from tests.support.needs import ROOT
 from tests.support.running import configure
@@ -169,6 +169,28 @@ async def test_undo_takes_back_a_prompt_and_asks_before_it_reverts_the_users_edi
         assert file.read_text() == "one\n" and [each.text for each in server.requests[-1].messages] == ["Anew."]
 
 
+async def test_compact_can_be_cancelled_and_is_a_step_also_after_loading(server, project):
+    async with connected(server) as client:
+        await client.new_session(project)
+        assert "nothing to compact" in (await client.error("session/prompt", prompt=[text("/compact")]))[1]
+        server.script("A long story. " * 500, "Yes.", hold := Hold(), "The gist.")
+        await client.prompt("Tell it.")
+        await client.prompt("Is that all?")
+        compacting = client.begin("/compact")
+        await hold.reached()
+        client.cancel()
+        assert (await client.response(compacting))["result"]["stopReason"] == "cancelled" and not client.steps()
+
+        await client.prompt("/compact the names")
+        (step,) = client.steps()
+        assert "the names" in server.requests[-1].text and shown(step)[0].startswith("The gist.")
+        client.messages.clear()
+        await client.result("session/load", cwd=str(project), mcpServers=[])
+        assert client.steps() == [step]
+        await client.prompt("Go on.")
+    assert "The gist." in server.requests[-1].text and "A long story." not in server.requests[-1].text
+
+
 async def test_the_users_commands_win_and_their_questions_reach_the_editor(server, project, home):
     (home / "prompts").mkdir(parents=True)
     (home / "prompts" / "undo.md").write_text("Revert $1.")
@@ -207,14 +229,32 @@ async def test_unsaved_changes_are_read_and_never_lost(server, project):
         buffer[0] = "one\ntyped\n"
         page = await told(Reply(calls=[call("read", path="a", offset=2)]))
         assert page.startswith("typed\n") and "unsaved" in page
+        page = await told(Reply(calls=[call("read", path="@a", offset=9)]))
+        assert f"{file} has 2 lines" in page and "unsaved" in page and client.steps()[0]["status"] == "failed"
         client.choose("reject_once")
-        assert "unsaved changes" in await told(edit("a", "one", "1")) and file.read_bytes() == b"one\r\n"
+        for name in ("a", "@a"):
+            assert "unsaved changes" in await told(edit(name, "one", "1")) and file.read_bytes() == b"one\r\n"
         client.choose("allow_once")
         await told(edit("a", "one", "1"))
         assert file.read_text() == "1\ntyped\n"
         # The editor has not reloaded yet, which is no change of the user's.
         await told(edit("a", "1", "2"))
         assert file.read_text() == "2\ntyped\n" and not client.requests(ASKED)
+
+
+async def test_a_file_that_the_editor_cannot_save_is_left_alone(server, project):
+    (file := project / "a").write_text("one\n")
+    server.script(edit("a", "one", "1"))
+    async with connected(server, BUFFERS) as client:
+        client.answers["fs/read_text_file"] = lambda _: {"content": "typed"}
+        client.choose("allow_once")
+        await client.new_session(project)
+        prompt = client.begin("Edit.")
+        saving = await client.until(lambda message: message.get("method") == "fs/write_text_file")
+        client.write(id=saving["id"], error={"code": -32603, "message": "Disk full"})
+        await client.response(prompt)
+    assert f"could not save its changes to {file}: Disk full" in server.requests[-1].messages[-1].text
+    assert file.read_text() == "one\n" and client.said() == ["OK."]
 
 
 async def test_a_buffer_is_no_way_around_a_rule(server, project, home):

@@ -7,7 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from playfilo import Agent, Block, Text, Tool, ToolContext, ToolResult
+from acp import RequestError
+
+from playfilo import Agent, Block, Text, Tool, ToolContext, ToolError, ToolResult
 from playfilo.history.jsontext import JsonObject
 from playfilo.hooks import BeforeTool
 from playfilo.hosts.acp.editor import Editor
@@ -33,15 +35,22 @@ class Buffers:
 
     def _through_editor(self, read: Tool) -> Tool:
         async def run(arguments: JsonObject, context: ToolContext) -> ToolResult | str:
-            if (text := await self._unsaved(file_of(arguments["path"], context.cwd))) is None:
+            file = file_of(arguments["path"], context.cwd)
+            if (text := await self._unsaved(file)) is None:
                 return await read.run(arguments, context)
             await read.run({"path": arguments["path"], "limit": 1}, context)  # It raises if the file is out of bounds.
             with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
                 copy.write(self._agent.mask(text))
                 copy.flush()
                 unconfined = ToolContext(context.cwd, context.output_folder, context.environ)
-                page = await read.run(arguments | {"path": copy.name}, unconfined)
-            return ToolResult((*page.content, Text(_UNSAVED))) if isinstance(page, ToolResult) else page
+                try:
+                    page = await read.run(arguments | {"path": copy.name}, unconfined)
+                except ToolError as error:
+                    page = ToolResult.of(str(error), is_error=True)
+            page = ToolResult.of(page) if isinstance(page, str) else page
+            # The copy is gone, so the model must not be sent to it.
+            shown = [Text(part.text.replace(copy.name, str(file))) for part in page.content if isinstance(part, Text)]
+            return ToolResult((*shown, Text(_UNSAVED)), is_error=page.is_error)
 
         return replace(read, run=run)
 
@@ -56,7 +65,10 @@ class Buffers:
         if not (self._editor.can_save and await self._editor.ask(question, [_SAVE, _LEAVE]) == _SAVE):
             return Block(f"{file} has unsaved changes in the user's editor. Ask them to save it.")
         if (text := await self._unsaved(file)) is not None:  # They may have typed on.
-            await self._editor.save(file, text)
+            try:
+                await self._editor.save(file, text)
+            except RequestError as error:
+                return Block(f"The user's editor could not save its changes to {file}: {error}. Ask them to save it.")
             self._once_on_disk[file].add(_fingerprint(text))
         return None
 

@@ -1,4 +1,4 @@
-"""A tool call and its result as an editor shows them: a kind, a title, places and diffs. Pure."""
+"""A tool call and its result as an editor shows them: a kind, a title, places and diffs."""
 
 import os
 import re
@@ -37,6 +37,8 @@ def title_of(call: ToolCall) -> str:
 def file_of(name: object, cwd: Path) -> Path | None:
     if not (isinstance(name, str) and name) or "\0" in name:
         return None
+    if name.startswith("@") and os.path.lexists(cwd / name[1:]) and not os.path.lexists(cwd / name):
+        name = name[1:]  # As our tools take it.
     return Path(os.path.normpath(cwd / os.path.expanduser(name)))  # noqa: PTH111  (the method can raise)
 
 
