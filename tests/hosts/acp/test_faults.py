@@ -31,6 +31,7 @@ async def test_a_bad_message_gets_an_error_and_the_next_is_served(server, projec
             (b"\xff\xfe", -32700),
             (b"[" * 50_000, -32700),
             (b"x" * 300_000, -32600),
+            (b'{"id": [1], "method": "session/list"}', -32600),
             *(
                 (each, -32600)
                 for each in (b"7", b"{}", b'[{"method": "a"}]', b'{"method": []}', b'{"id": 0, "error": 1}')
@@ -61,6 +62,14 @@ async def test_a_bad_message_gets_an_error_and_the_next_is_served(server, projec
         assert (await client.prompt("Half \ud83d of a pair."))["stopReason"] == "end_turn"
         json.dumps(client.messages, ensure_ascii=False).encode()
     assert not list(project.iterdir()) and not caplog.records
+
+
+async def test_a_clients_own_notes_are_no_parameters(server, project):
+    async with connected(server) as client:
+        await client.new_session(project)
+        notes = {"self": 1, "session_id": "theirs", "prompt": "theirs"}
+        await client.result("session/prompt", prompt=[text("Mine.")], _meta=notes)
+    assert server.requests[-1].messages[-1].text == "Mine."
 
 
 async def test_a_prompt_during_a_prompt_is_refused_and_other_sessions_go_on(server, project):

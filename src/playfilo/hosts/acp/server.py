@@ -137,6 +137,8 @@ class Server:
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         """An editor shows an error's message, so the cause goes there and not into its data."""
+        if isinstance(params, dict):  # The SDK would pass the client's own notes as arguments, over the real ones.
+            params.pop("_meta", None)
         with suppress(*[RequestError] if is_notification else []):
             try:
                 return await self._route(method, {} if params is None else params, is_notification)

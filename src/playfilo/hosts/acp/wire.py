@@ -61,4 +61,6 @@ def _checked(message: Any) -> JsonObject:
     is_answer = "id" in fields and ("result" in fields or isinstance(fields.get("error"), dict))
     if not (isinstance(fields["method"], str) if "method" in fields else is_answer):
         raise RequestError(INVALID_REQUEST, "A message is one object, with a method or with the answer to a request.")
+    if not isinstance(fields.get("id"), str | int | float | None):
+        raise RequestError(INVALID_REQUEST, "An id is a string or a number.")
     return fields
