@@ -14,19 +14,21 @@ from playfilo.cli.run import agent_options, run
 
 # The editor says which session to open, so the flags for that are not among them.
 _SHARED_FLAGS = {
-    *("provider", "model", "base_url", "context_window", "thinking", "permissions", "tools", "max_steps", "max_cost"),
+    *("provider", "model", "base_url", "context_window", "thinking", "tools", "max_steps", "max_cost"),
     *("system_prompt", "append_system_prompt", "extensions", "skip_broken_extensions", "allow_project_mcp", "store"),
 }
 
 
 @click.command("acp", params=[flag for flag in run.params if flag.name in _SHARED_FLAGS])
+@click.option(
+    "--permissions",
+    type=next(flag.type for flag in run.params if flag.name == "permissions"),
+    help="What the model may do unasked. Default: config.toml's, else sandbox, or ask where there is none.",
+)
 @click.option("--login", is_flag=True, hidden=True)  # An editor adds it to its usual command, in a terminal.
 @click.pass_context
 def acp_command(context: click.Context, /, login: bool, permissions: str | None, **flags: Any) -> None:
-    """Work inside Zed, a JetBrains IDE or another editor, over the Agent Client Protocol on stdin and stdout.
-
-    Permissions start as in the terminal app.
-    """
+    """Work inside Zed, a JetBrains IDE or another editor, over the Agent Client Protocol on stdin and stdout."""
     if login:
         from playfilo.cli.login import login_command
 
