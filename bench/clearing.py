@@ -97,7 +97,9 @@ def _script(session: Sequence[Message]) -> tuple[list[str], list[AssistantMessag
             prompts += [f"> {message.text}"] * bool(message.content)
             is_open = True
         elif isinstance(message, AssistantMessage) and is_open and not message.failed:
-            parts = tuple(p for p in message.content if (p.id in by_call if isinstance(p, ToolCall) else p.text.strip()))
+            parts = tuple(
+                p for p in message.content if (p.id in by_call if isinstance(p, ToolCall) else p.text.strip())
+            )
             if parts:
                 replies.append(reply := AssistantMessage(parts))
                 is_open = bool(reply.calls)

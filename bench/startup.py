@@ -37,7 +37,9 @@ def rows(scratch: Path) -> Iterator[Row]:
         yield Row(work, ours, process_seconds(tau, *turn, cwd=project), "tau", target=1)
         yield Row(work, ours, process_seconds(pi, *turn, cwd=project), "Pi 1.10")
         for protocol, (title, module) in PROVIDER_MODULES.items():
-            turn_seconds = process_seconds(PLAYFILO, "-p", "hello", *server.args(protocol), cwd=project, **server.environ)
+            turn_seconds = process_seconds(
+                PLAYFILO, "-p", "hello", *server.args(protocol), cwd=project, **server.environ
+            )
             bare = process_seconds(sys.executable, "-c", f"import pydantic_ai.models.{module}")
             yield Row(f"`playfilo -p`, one turn over {title}", turn_seconds, bare, "its provider's import", target=1.25)
     reading = process_seconds(PLAYFILO, "life", cwd=project)
