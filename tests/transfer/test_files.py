@@ -15,6 +15,7 @@ from playfilo.cli.fsck import fsck_command
 from playfilo.cli.gc import gc_command
 from playfilo.cli.reading import sessions_command
 from playfilo.cli.sync import pull_command, push_command
+from playfilo.cli.why import blame_command, why_command
 from playfilo.config import load_config
 from playfilo.store.files import StoredSnapshots
 from playfilo.store.opening import open_store
@@ -138,6 +139,45 @@ async def test_a_fork_that_is_pushed_alone_brings_the_files_of_its_path(team, ur
     team.ann.run(push_command, url, run.agent.session_id, "--files")
     team.bob.run(pull_command, url, "--files")
     assert "-one\n+start\n" in team.bob.run(diff_command, one)
+
+
+def writers(user):
+    """Of each line of `a`: the session and the last result of its step, or else who it was."""
+    lines = json.loads(user.run(blame_command, "a", "--json"))
+    return [(line["session"], line["node"]) if line["node"] else line["author"] for line in lines]
+
+
+async def test_sessions_that_took_turns_keep_their_lines_for_a_colleague(team, url):
+    ann, bob = team.ann, team.bob
+    async with ann.agent() as one, ann.agent() as other:
+        for n, run in enumerate([one, other, one, other]):
+            await run.shell(f"echo {n} >> a")
+    hers = writers(ann)
+    assert [session for session, _ in hers[1:]] == [one.agent.session_id, other.agent.session_id] * 2
+    ann.run(push_command, url, "--files")
+    bob.run(pull_command, url, "--files")
+    for length in (5, 4):
+        write(bob.folder, {"a": "".join(f"{line}\n" for line in ["start", 0, 1, 2, 3][:length])})
+        assert writers(bob) == hers[:length]
+
+
+async def test_a_session_that_became_two_does_not_write_its_lines_again(team, url):
+    ann, bob = team.ann, team.bob
+    async with ann.agent() as run:
+        one = await run.shell("echo 1 >> a")
+    ann.run(push_command, url, "--files")
+    bob.run(pull_command, url, "--files")
+    async with bob.agent(continue_latest=True) as run:
+        await run.agent.rewind(one, files=True)
+        await run.shell("echo his > b")
+    async with ann.agent(continue_latest=True) as run:
+        await run.shell("echo 2 >> a")
+    write(ann.folder, {"a": "start\n1\n2\nby hand\n"})
+    before = writers(ann)
+    assert [session for session, _ in before[1:3]] == [run.agent.session_id] * 2
+    bob.run(push_command, url, "--files")
+    assert "became two" in ann.run(pull_command, url, "--files")
+    assert writers(ann) == before and json.loads(ann.run(why_command, "a:2", "--json"))["attempts"] == []
 
 
 async def test_users_of_one_store_exchange_files_through_it(team, postgres_url):

@@ -33,7 +33,6 @@ from playfilo.transfer.finding import find_session, session_by_id
 from playfilo.transfer.projects import names_in, renamed
 from playfilo.workspace.exchange import MAX_FILE_BYTES
 from playfilo.workspace.project import work_tree_of
-from playfilo.workspace.snapshot import SnapshotError
 
 _REMARKS = {
     "diverged": "Session {0} has moved on both sides, so it became two: this one is {1} in {2}.",
@@ -130,6 +129,7 @@ def _send(
     sizes = [sessions.entry_count(source, session.id) for session in chosen]
     tally: Counter[str] = Counter()
     remarks: list[Callable[[], None]] = []
+    receivers: dict[str, str] = {}
     send_files = files.send if files else partial(send_no_files, source, target)
     try:
         with click.progressbar(
@@ -143,11 +143,12 @@ def _send(
                     if remark := _REMARKS.get(sent.state):
                         remarks.append(partial(warn, remark.format(session.id, sent.session_id, target.location)))
                     if sent.state not in ("forgotten", "open"):
-                        send_files(session.id, sent.session_id)
-                except (Refused, MissingNode, SnapshotError) as error:
+                        receivers[session.id] = sent.session_id
+                except (Refused, MissingNode) as error:
                     tally["refused"] += 1
                     remarks.append(partial(complain, f"Session {session.id}: {error}"))
                 bar.update(max(end - bar.pos, 0))
+        send_files(receivers)
         if everything:
             tally["nodes"] += sync.send_loose_nodes(source, target)
         if tally["nodes"] >= BULK:

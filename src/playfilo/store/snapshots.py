@@ -103,12 +103,12 @@ def of_session(store: Store, session_id: str) -> dict[int, Mark]:
     return {seq: Mark(*mark) for seq, *mark in store.query(sql, session_id)}
 
 
-def inherited(store: Store, session_id: str) -> list[Mark]:
-    """Those that other sessions gave to nodes which this one holds."""
-    sql = f"""SELECT m.session, m.node, m.snapshot, m.moment FROM pf_sessions s JOIN pf_entries e ON e.session = s.seq
-        JOIN pf_nodes p ON p.seq = e.node JOIN pf_snapshots m ON m.node = p.id
+def inherited(store: Store, session_id: str) -> dict[int, Mark]:
+    """By `seq`, those that other sessions gave to nodes which this one holds."""
+    sql = f"""SELECT m.seq, m.session, m.node, m.snapshot, m.moment FROM pf_sessions s
+        JOIN pf_entries e ON e.session = s.seq JOIN pf_nodes p ON p.seq = e.node JOIN pf_snapshots m ON m.node = p.id
         WHERE s.id = ? AND e.copied = 1 AND m.session <> s.id AND NOT {_IS_COPY} ORDER BY m.seq"""
-    return [Mark(*row) for row in store.query(sql, session_id)]
+    return {seq: Mark(*mark) for seq, *mark in store.query(sql, session_id)}
 
 
 def nodes_with_files(store: Store, node_ids: Sequence[str]) -> set[str]:

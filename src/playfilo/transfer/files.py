@@ -1,7 +1,7 @@
 """What goes with a session when it is pushed or pulled: its snapshots, and which node has which."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from playfilo.config import Config
@@ -38,9 +38,9 @@ class FileSender:
     def refused(self) -> dict[str, str]:
         return {name: why for _, exchange in self._exchanges for name, why in exchange.refused.items()}
 
-    def send(self, session_id: str, receiver_id: str) -> None:
-        """After the session's nodes."""
-        marks = _marks_to_send(self._source, self._target, session_id)
+    def send(self, receivers: Mapping[str, str]) -> None:
+        """After the sessions' nodes. `receivers` gives each one's id in the target."""
+        marks = _marks_to_send(self._source, self._target, receivers)
         ids = list(dict.fromkeys(m.snapshot for m in marks if m.snapshot and SNAPSHOT_ID.fullmatch(m.snapshot)))
         there = self._receiver.commits(ids)
         lacking = [name for name in ids if name not in there]
@@ -51,13 +51,14 @@ class FileSender:
         arrived = self._receiver.commits(ids)
         if self._is_pull:
             self._home.claim(arrived)
-        _add_marks(self._target, receiver_id, marks, arrived)
+        _add_marks(self._target, marks, arrived)
 
 
-def send_no_files(source: Store, target: Store, session_id: str, receiver_id: str) -> None:
+def send_no_files(source: Store, target: Store, receivers: Mapping[str, str]) -> None:
     """If earlier nodes came with their files, say that the new ones have none, or they would seem to have those."""
-    if snapshots.of_session(target, receiver_id):
-        _add_marks(target, receiver_id, _marks_to_send(source, target, session_id), ())
+    with_files = {ours: theirs for ours, theirs in receivers.items() if snapshots.of_session(target, theirs)}
+    if with_files:
+        _add_marks(target, _marks_to_send(source, target, with_files), ())
 
 
 def _has_secrets(store: Store) -> bool:
@@ -65,26 +66,35 @@ def _has_secrets(store: Store) -> bool:
     return store.redactor.has_secrets
 
 
-def _marks_to_send(source: Store, target: Store, session_id: str) -> list[Mark]:
-    """Its own, after those of the nodes that it was forked from, unless the target has files for them."""
-    inherited = snapshots.inherited(source, session_id)
-    covered = snapshots.nodes_with_files(target, [mark.node for mark in inherited if mark.node])
-    marks = [mark for mark in inherited if mark.node not in covered]
-    marks += snapshots.of_session(source, session_id).values()
-    present = {None, *graph.places(target, [mark.node for mark in marks if mark.node])}
-    return [mark for mark in marks if mark.node in present]
+def _marks_to_send(source: Store, target: Store, receivers: Mapping[str, str]) -> list[Mark]:
+    """The sessions' own, and those of the nodes that they were forked from, unless the target has files for them.
+
+    They keep their order across sessions, or `why` would take one session's work for the user's in another.
+    """
+    by_seq: dict[int, Mark] = {}
+    for session_id, receiver_id in receivers.items():
+        inherited = snapshots.inherited(source, session_id)
+        covered = snapshots.nodes_with_files(target, [mark.node for mark in inherited.values() if mark.node])
+        for seq, mark in inherited.items():
+            if mark.node not in covered:
+                by_seq.setdefault(seq, mark._replace(session=receiver_id))
+        own = snapshots.of_session(source, session_id)
+        by_seq |= {seq: mark._replace(session=receiver_id) for seq, mark in own.items()}
+    present = {None, *graph.places(target, [mark.node for mark in by_seq.values() if mark.node])}
+    return [mark for _, mark in sorted(by_seq.items()) if mark.node in present]
 
 
-def _add_marks(target: Store, session_id: str, marks: Sequence[Mark], arrived: Collection[str]) -> None:
+def _add_marks(target: Store, marks: Sequence[Mark], arrived: Collection[str]) -> None:
     """A mark whose snapshot has not arrived says that there is none, until a later run brings it."""
     with target.transaction():
         held, new = defaultdict(list), []
-        for seq, mark in reversed(snapshots.of_session(target, session_id).items()):
-            held[mark.node, mark.moment].append((seq, mark.snapshot))
+        for session_id in {mark.session for mark in marks}:
+            for seq, mark in reversed(snapshots.of_session(target, session_id).items()):
+                held[session_id, mark.node, mark.moment].append((seq, mark.snapshot))
         for mark in marks:
             snapshot = mark.snapshot if mark.snapshot in arrived else None
-            if not (twins := held[mark.node, mark.moment]):
-                new.append(Mark(session_id, mark.node, snapshot, mark.moment))
+            if not (twins := held[mark.session, mark.node, mark.moment]):
+                new.append(mark._replace(snapshot=snapshot))
             elif (twin := twins.pop())[1] is None and snapshot:
                 snapshots.fill(target, twin[0], snapshot)
         snapshots.add(target, new)

@@ -82,7 +82,7 @@ class Record:
 
     def __init__(self, config: Config, marks: Sequence[StoredMark], times: Mapping[str, int]) -> None:
         """`times` are those of the marks' nodes."""
-        self._config = config
+        self._config, marks = config, list(_without_repeats(marks))
         self._order = _in_order_of_time(marks, times)
         self._trees: dict[str, _Tree] = {}
         self._revisions: dict[str, list[Revision]] = {}
@@ -168,6 +168,19 @@ class Record:
             gone = {change.path: change.old.blob for change in changes if change.old and not change.new}
             for patch, revision in suspects if gone else ():
                 _follow_rename(snapshot_store, patch, revision, gone)
+
+
+def _without_repeats(marks: Iterable[StoredMark]) -> Iterator[StoredMark]:
+    """A session that became two, or a fork that was pulled alone, repeats the marks of the start that it shares."""
+    firsts: dict[tuple[object, ...], StoredMark] = {}
+    previous: dict[str, int] = {}
+    for mark in marks:
+        # One that has no node is known by the mark before it.
+        place = mark.node or previous.get(mark.session, mark.seq)
+        first = firsts.setdefault((place, mark.moment, mark.snapshot), mark)
+        previous[mark.session] = first.seq
+        if first.session == mark.session:
+            yield mark
 
 
 def _in_order_of_time(marks: Sequence[StoredMark], times: Mapping[str, int]) -> dict[int, tuple[float, int]]:
