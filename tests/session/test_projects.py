@@ -13,6 +13,7 @@ from playfilo.agent.events import Notice
 from playfilo.config import load_config
 from playfilo.memory.projects import project_at
 from playfilo.memory.projects.matching import is_same_repository
+from playfilo.store import folders
 from playfilo.store.folders import Folder
 from playfilo.store.opening import open_store
 from playfilo.workspace.identity import plain_address
@@ -160,6 +161,19 @@ async def test_a_project_stays_itself_from_plain_folder_to_pushed_repository(pro
         git(folder, *step)
         assert ids(folder) == {run.agent.session_id}
     assert ids(clone(folder, "second", ORIGIN)) == {run.agent.session_id}
+
+
+@pytest.mark.parametrize("leave", [shutil.rmtree, lambda folder: folder.rename(folder.with_name("away"))])
+def test_a_project_that_began_as_a_plain_folder_does_not_take_the_next_repository_at_its_path(shop, leave):
+    git(shop, "remote", "add", "origin", ORIGIN)
+    write(folder := shop.with_name("new"), {"x": ""})
+    first, shops = name_of(folder), name_of(shop)
+    repository(folder, {"x": ""})
+    assert name_of(folder) == first
+    leave(folder)
+    assert name_of(clone(shop, "new", ORIGIN)) == name_of(shop) == shops
+    with open_store(load_config()) as store:
+        assert len(folders.of_project(store, first)) == 2, "the two projects were made one"
 
 
 @pytest.mark.parametrize("kind", ["clone", "work tree"])

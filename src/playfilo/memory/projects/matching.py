@@ -9,9 +9,11 @@ from playfilo.workspace.identity import ANY_ROOT
 
 
 def projects_of(folders: Sequence[Folder], known: Sequence[Folder]) -> list[str]:
-    """The known projects that any of the folders belongs to, the surest first."""
-    rules = (_is_itself, is_same_repository, _is_clone, _is_in_its_place)
-    found = (old.project for rule in rules for old in known if any(rule(old, new) for new in folders))
+    """The known projects that any of the folders belongs to, the surest first. Both are given newest first."""
+    rules = (_is_itself, is_same_repository, _is_clone)
+    found = [old.project for rule in rules for old in known if any(rule(old, new) for new in folders)]
+    latest = _last_at_each_path(folders)
+    found += (old.project for old in _last_at_each_path(known) if any(_is_in_its_place(old, new) for new in latest))
     # A clone whose root is unknown can join a project, but is no proof that two are one.
     likely = (old.project for old in known if any(may_be_clone(old, new) for new in folders))
     return list(dict.fromkeys(found)) or list(islice(likely, 1))
@@ -40,6 +42,14 @@ def _is_clone(old: Folder, new: Folder) -> bool:
 
 def _is_itself(old: Folder, new: Folder) -> bool:
     return old.id == new.id and not old.has_moved
+
+
+def _last_at_each_path(folders: Sequence[Folder]) -> list[Folder]:
+    """What a project's folder was before, such as a plain one, has no claim to the path any more."""
+    last: dict[tuple[str, str], Folder] = {}
+    for folder in folders:
+        last.setdefault((folder.project, folder.path), folder)
+    return list(last.values())
 
 
 def _is_in_its_place(old: Folder, new: Folder) -> bool:
