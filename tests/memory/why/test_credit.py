@@ -149,6 +149,26 @@ async def test_git_gets_no_credit_for_what_it_brings_back_or_in(project):
     assert writers("bill.py") == ["unknown", step, "unknown"] and why("theirs.py", 1).basis == "brought in"
 
 
+@pytest.mark.parametrize(
+    ("command", "is_written"),
+    [
+        ("git merge -q theirs && cat bill.py 2>&1 | tee /dev/null", False),
+        ("git checkout -q theirs; sed -n 1p bill.py; python3 bill.py > /dev/null", False),
+        ("gh() { git check''out -q $3; }; gh pr checkout theirs", False),
+        ("git merge -q HEAD && echo 'print(2)' >> ./bill.py", True),
+        ("git stash; sed -E -i 's|nothing||; $aprint(2)' bill.py", True),
+    ],
+)
+async def test_a_step_that_runs_git_gets_no_credit_for_a_file_that_it_only_reads(project, command, is_written):
+    git(project, "checkout", "-qb", "theirs")
+    write(project, {"bill.py": START + "print('by a colleague')\n"})
+    git(project, "commit", "-qam", "Theirs")
+    git(project, "checkout", "-q", "-")
+    async with author() as model:
+        step = await model.shell("Catch up.", command)
+    assert writers("bill.py")[3:] == [step if is_written else "unknown"]
+
+
 async def test_work_merged_from_another_work_tree_keeps_its_step(project, tmp_path):
     git(project, "worktree", "add", "-q", "-b", "side", other := tmp_path / "side")
     async with author() as here, author(cwd=other) as there:

@@ -20,12 +20,17 @@ from playfilo.store.actions import Action
 
 # These bring in lines that were written elsewhere. Their forms that change no file are left out.
 _GIT_FETCHES = re.compile(
-    r"\bgit\s+(?:-[cC]\s+\S+\s+|--\S+\s+)*"
+    r"\b(?:gh\s+pr\s+checkout|git\s+(?:-[cC]\s+\S+\s+|--\S+\s+)*"
     r"(?:checkout(?!\s+-[bB])|switch(?!\s+-[cC])|stash(?!\s+(?:list|show))|reset(?=[^;&|\n]*--hard)"
-    r"|restore|revert|merge|rebase|cherry-pick|pull)(?![\w-])[^;&|\n]*"
+    r"|restore|revert|merge|rebase|cherry-pick|pull|clone|submodule\s+update))(?![\w-])[^;&|\n]*"
+)
+# What stands before the name of a file that a command changes. Most others that name one only read or run it.
+_BEFORE_A_TARGET = (
+    r"(?:>\s*[^\s;&|]*|\b(?:open|Path)\([^\s,]*|\b(?:tee|mv|cp|patch)\s[^;&|\n]*"
+    r"|\b(?:sed|perl)\s+(?:-\S+\s+)*?-(?:\w*i|-in-place)(?:(?!&&).)*)"
 )
 _NODES_BACK = 20
-_MAY_CHANGE_IT, _NAMES_IT, _WRITES_IT = 1, 2, 3
+_MAY_CHANGE_IT, _NAMES_IT, _CHANGES_IT, _WRITES_IT = 1, 2, 3, 4
 """How clearly a call is aimed at a file."""
 
 
@@ -63,7 +68,7 @@ class StepReader:
     def only_fetched(self, revision: Revision) -> bool:
         """Whether a step adopted a task or had git bring in files, and did nothing else to this one."""
         step = self.step_of(revision)
-        return self._aim(step, revision.path) < _NAMES_IT and (self._runs_git(step) or bool(self._adopted(step)))
+        return self._aim(step, revision.path) < _CHANGES_IT and (self._runs_git(step) or bool(self._adopted(step)))
 
     def call_that_wrote(self, reply: str, path: str, text: str) -> ToolCall | None:
         quoted = dumps(text.strip())[1:-1]
@@ -137,8 +142,8 @@ class StepReader:
 def _aim(call: ToolCall, path: str) -> int:
     if _is_for_the_file(call, path):
         return _WRITES_IT
-    if path.rpartition("/")[2] in _GIT_FETCHES.sub("", _command(call)):
-        return _NAMES_IT
+    if (name := path.rpartition("/")[2]) in (command := _GIT_FETCHES.sub("", _command(call))):
+        return _CHANGES_IT if re.search(_BEFORE_A_TARGET + re.escape(name), command) else _NAMES_IT
     return _MAY_CHANGE_IT if _command(call) else 0
 
 
