@@ -13,6 +13,7 @@ from playfilo.cli.diff import diff_command
 from playfilo.cli.forget import forget_command
 from playfilo.cli.fsck import fsck_command
 from playfilo.cli.gc import gc_command
+from playfilo.cli.project import project_command
 from playfilo.cli.reading import sessions_command
 from playfilo.cli.sync import pull_command, push_command
 from playfilo.cli.why import blame_command, why_command
@@ -243,6 +244,18 @@ async def test_a_file_that_fails_its_hash_is_refused_and_a_push_after_the_repair
     ann.run(push_command, url, "--files")
     bob.run(pull_command, url, "--files")
     assert "-one\n+start\n" in bob.run(diff_command, one)
+
+
+@pytest.mark.parametrize("damage", ["path = 'a' || char(0)", "path = x'00ff'", "seen = 'soon'"])
+async def test_damaged_rows_of_folders_and_snapshots_stay_out(team, url, damage):
+    async with team.ann.agent() as run:
+        await run.shell("echo one > a")
+    team.ann.run(push_command, url, "--files")
+    with open_store(load_config(), url) as store:
+        store.query(f"UPDATE pf_folders SET {damage}")
+        store.query("UPDATE pf_snapshots SET snapshot = x'00ff' WHERE moment = 'after tools'")
+    assert "of 1 session" in team.bob.run(pull_command, url, "--files")
+    assert team.bob.run(project_command) == f"This project has 1 session.\n  {team.bob.folder}\n"
 
 
 BLOB = make_object("blob", b"planted\n")

@@ -29,6 +29,13 @@ class Folder(NamedTuple):
     def id(self) -> str:
         return sha256(ascii([self.path, self.inode, self.repository]).encode()).hexdigest()[:32]
 
+    @property
+    def is_sound(self) -> bool:
+        """SQLite keeps any value in any column, so another store's row may not be."""
+        *texts, has_moved, seen = self
+        are_texts = all(text is None or (isinstance(text, str) and "\0" not in text) for text in texts)
+        return are_texts and isinstance(has_moved, int) and isinstance(seen, int)
+
 
 _SELECT = f"SELECT {', '.join(Folder._fields)} FROM pf_folders"
 _NAMES = "SELECT project FROM pf_folders"

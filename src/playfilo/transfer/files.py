@@ -41,7 +41,7 @@ class FileSender:
     def send(self, receivers: Mapping[str, str]) -> None:
         """After the sessions' nodes. `receivers` gives each one's id in the target."""
         marks = _marks_to_send(self._source, self._target, receivers)
-        ids = list(dict.fromkeys(m.snapshot for m in marks if m.snapshot and SNAPSHOT_ID.fullmatch(m.snapshot)))
+        ids = list(dict.fromkeys(m.snapshot for m in marks if m.snapshot and SNAPSHOT_ID.fullmatch(str(m.snapshot))))
         there = self._receiver.commits(ids)
         lacking = [name for name in ids if name not in there]
         for holder, exchange in self._exchanges:

@@ -28,7 +28,7 @@ def renamed(
 
 def _introduce(source: Store, target: Store, project: str, name: str | None) -> str:
     """Tell the target of the project's folders, by which others will find it there. Returns its name there."""
-    if not (seen_in := folders.of_project(source, project)):
+    if not (seen_in := [folder for folder in folders.of_project(source, project) if folder.is_sound]):
         return name or project
     with target.transaction():
         known = folders.everywhere(target)
