@@ -241,5 +241,6 @@ async def test_diff_neither_prints_nor_stores_a_provider_key(project, monkeypatc
         early = await run.prompt()
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-0123456789abcdef")
     write(project, {"a": "1", "settings": key})
-    patch = playfilo("diff", early).stdout
-    assert ("b/a" in patch, key in patch, key.encode() in stored_bytes()) == (True, False, False)
+    done = playfilo("diff", early)
+    assert ("b/a" in done.stdout, key in done.stdout, key.encode() in stored_bytes()) == (True, False, False)
+    assert "Snapshots skip settings: holding an API key" in done.stderr and key not in done.stderr

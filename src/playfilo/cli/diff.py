@@ -63,7 +63,10 @@ def _since(config: Config, view: View, node_id: str) -> Comparison:
     old = mark_of(view.store, node_id)
     services = SessionServices(config, view.store, Path.cwd(), view.project, persistent=True, warn=warn)
     reader = SnapshotRecorder(services).disk_reader(None)
-    return Comparison.since(services, old, reader.snapshot().id, reader)
+    present = reader.snapshot()
+    for gap in reader.workspace.new_gaps(present):
+        warn(gap)
+    return Comparison.since(services, old, present.id, reader)
 
 
 def _stat(found: Sequence[FileDiff]) -> str:
