@@ -20,13 +20,13 @@ export async function readTranscript(sdk, { sessionManager, sessionTarget, userT
   if (modelRun || !(sessionManager || sessionTarget)) return [];
   const options = { admission: userTurnTranscriptRecorder?.getAdmissionReceipt(), limits: LIMITS };
   const manager = sessionManager ?? (await sdk.SessionManager.openModelContextAsync(sessionTarget, options));
-  const { messages } = manager.buildSessionContext();
+  const context = manager.buildSessionContext();
+  const messages = context.messages.filter(({ role, summary }) => summary || ROLES.includes(role));
   // OpenClaw has stored a message before a hook can refuse it, so one that got no answer is left out.
-  const isRefused = ({ role }, index) => role === "user" && (messages[index + 1]?.role ?? "user") === "user";
+  const isAnswered = (index) => messages[index + 1]?.role === "assistant";
   return messages
-    .filter((message, index) => !isRefused(message, index))
-    .map((message) => (message.summary ? asUser(message) : message))
-    .filter((message) => ROLES.includes(message.role));
+    .filter(({ role }, index) => role !== "user" || isAnswered(index))
+    .map((message) => (message.summary ? asUser(message) : message));
 }
 
 function asUser({ summary, timestamp }) {
