@@ -78,7 +78,7 @@ def texts(request):
 
 async def test_a_turn_uses_only_what_openclaw_offers_and_reports_all_that_happens(plugin, server, project, home):
     (project / "AGENTS.md").write_text("Not for this sender.")
-    configure(home, '[permissions]\nmode = "read-only"')
+    configure(home, '[permissions]\nmode = "read-only"\n[providers.Mock.headers]\nx-mine = "for my own server"')
     image = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
     plugin.on_call = lambda record: {"content": [{"type": "text", "text": f"{record['id']} {KEY}"}, image]}
     server.script(
@@ -90,6 +90,7 @@ async def test_a_turn_uses_only_what_openclaw_offers_and_reports_all_that_happen
 
     first, second = server.requests
     assert (first.tools, first.key) == (["send"], KEY) and first.system == f"Be brief.\n\nWorking folder: {project}"
+    assert "x-mine" not in first.headers and "<briefing>" not in first.messages[0].sent
     assert first.messages[0].images == [PIXEL] and "damaged" in first.text
     results = [message for message in second.messages if message.role == "tool"]
     assert all(each.call_id in each.text for each in results[:2]) and "no tool" in results[2].text
@@ -146,9 +147,12 @@ async def test_a_conversation_starts_from_openclaws_transcript_and_again_when_th
 async def test_only_the_plugins_setting_widens_memory(plugin, server, home, memory):
     configure(home, 'scope = "all"')
     await plugin.turn("The secret is quince.", conversation="bob")
-    server.script(Reply(calls=[call("search", query="secret", scope="all")]))
+    ((bobs,),) = sql(home, "SELECT id FROM nodes WHERE role = 'user'")
+    searches = [call("search", query="secret"), call("search", query="secret", scope="all")]
+    server.script(Reply(calls=[*searches, call("recall", hash=bobs)]))
     await plugin.turn("Tell me.", tools=MEMORY, memory=memory)
-    assert any("quince" in each.sent for each in server.requests[-1].messages) == (memory == "all")
+    found = ["quince" in each.sent for each in server.requests[-1].messages[2:]]
+    assert found == [False, memory == "all", memory == "all"]
 
 
 async def test_a_turn_that_is_not_recorded_leaves_nothing(plugin, server, home):

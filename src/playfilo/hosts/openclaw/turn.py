@@ -1,11 +1,11 @@
 """What the plugin asks for, and the agent that it takes."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from playfilo import PlayfiloError
-from playfilo.config import convert
+from playfilo.config import convert, load_config
 from playfilo.history.jsontext import JsonObject
 
 PROTOCOL = 1
@@ -85,6 +85,7 @@ class Turn:
                 "providers": {model.provider: provider},
                 "scope": "all" if self.memory == "all" else "project",
                 "snapshots": {"enabled": False},
+                "briefing": {"enabled": False},  # It tells of the workspace's repository, which all senders share.
             },
         }
 
@@ -97,4 +98,7 @@ def read_turn(record: JsonObject) -> Turn:
         turn: Turn = convert(fields, Turn, "turn")
     except ValueError as error:
         raise PlayfiloError(f"Playfilo cannot use what OpenClaw sent: {error}.") from None
+    # The headers that config.toml has for a provider of this name must not go to OpenClaw's address.
+    if turn.model.provider in map(str.lower, load_config().value("providers", dict[str, Any], {})):
+        return replace(turn, model=replace(turn.model, provider=f"openclaw-{turn.model.provider}"))
     return turn
