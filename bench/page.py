@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.harness import Row, median_seconds, messages
+from bench.processes import peak_bytes
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
 from playfilo.history.entries import iso_time
@@ -36,7 +37,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     with open_store(config, create=True) as store:
         large, medium, small = (ingest(store, read_source(_file(scratch, size), print)).session for size in SIZES)
         reading = median_seconds(lambda: list(sessions.records(store, large.id)), 3)
-        exporting = median_seconds(lambda: offline_page(store, medium, config), 1)
+        exporting = median_seconds(lambda: offline_page(store, medium, config), 3)
         as_markdown = median_seconds(lambda: list(markdown(store, medium)), 3)
 
     with chromium() as browser, serving(cwd=scratch) as address:
@@ -55,9 +56,14 @@ def rows(scratch: Path) -> Iterator[Row]:
         (open_small, _, step_small), (open_large, plotted, step_large) = visit(small), visit(large)
 
     yield Row("Page: open a session of 10,000 nodes", open_large, open_small, "one of 100", 4)
-    yield Row("Page: until its plot is drawn too", plotted, reading, "reading its nodes")
+    yield Row("Page: until its plot is drawn too", plotted, reading, "reading its nodes", 2)
     yield Row("Page: step to another node among 10,000", step_large, step_small, "among 100", 4)
-    yield Row("Page: export 1,000 nodes as HTML", exporting, as_markdown, "as Markdown")
+    yield Row("Page: export 1,000 nodes as HTML", exporting, as_markdown, "as Markdown", 4)
+
+    with open_store(config, create=True) as store:
+        ids = [ingest(store, read_source(_file(scratch, size), print)).session.id for size in (5000, 50_000)]
+    few, many = (peak_bytes("export", session_id, "--format", "html") for session_id in ids)
+    yield Row("Peak memory, HTML export of 50,000 entries", many, few, "of 5,000", 2, "B")
 
 
 def _file(folder: Path, size: int) -> Path:

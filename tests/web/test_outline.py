@@ -3,13 +3,14 @@
 from playfilo.formats.read import read_source
 from playfilo.history.context import live_path
 from playfilo.history.tokens import context_tokens
+from playfilo.memory.titles import titles
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
 from playfilo.transfer.ingest import ingest
 from playfilo.web.answers import Answers
-from playfilo.web.captions import caption
-from playfilo.web.entries import MAX_TEXT, changes_json, entry_json
-from playfilo.web.markup import MAX_HIGHLIGHTED, MAX_MARKDOWN, markdown_html
+from playfilo.web.changes import Changes
+from playfilo.web.entries import MAX_TEXT, entry_json
+from playfilo.web.measures import measure
 from playfilo.web.offline import offline_page
 from playfilo.web.outline import outline
 from tests.support.postgres import PASSWORD
@@ -29,20 +30,30 @@ def test_sizes_are_those_that_the_agent_goes_by(stage):
     session = stage.load("sizes", entries)
     sizes = []
     with stage.store() as store:
-        for row in outline(store, session, relatives=False)["rows"]:
-            before = 0 if row["parent"] is None else sizes[row["parent"]]
-            size = caption(store, graph.node(store, row["id"]))
-            sizes.append(size.get("counted") or size.get("estimated") or before + size["adds"])
-            assert sizes[-1] == context_tokens(live_path(graph.ancestors(store, row["id"])))
-    assert len(sizes) == len(entries) and sizes[1] == 957 > sizes[4]
+        drawn = outline(store, session, relatives=False)
+        overhead = drawn["overhead"]
+        for node_id, parent, *_ in drawn["rows"]:
+            size = measure(store, graph.node(store, node_id))
+            before = overhead if parent is None or "fresh" in size else sizes[parent]
+            sizes.append(size.get("counted") or before + size.get("fresh", size.get("adds")))
+            assert sizes[-1] == context_tokens(live_path(graph.ancestors(store, node_id)), overhead)
+    assert len(sizes) == len(entries) and sizes[1] == 957 and overhead == 957 - (129 + 6) < sizes[4] < 957
+
+
+def test_the_size_after_a_jump_has_the_system_prompt_and_the_tools(demo):
+    with demo.store() as store:
+        drawn = outline(store, sessions.recent(store, None)[0], relatives=False)
+        note = graph.node(store, drawn["rows"][drawn["moves"][0]["arrival"]][0])
+        sent = context_tokens(live_path(graph.ancestors(store, note.id)), drawn["overhead"])
+        assert measure(store, note)["estimated"] == sent > drawn["overhead"] > 1000
 
 
 def test_only_new_rows_are_sent_while_the_old_ones_stand(stage):
     session = stage.load("growing", [said("user", str(number)) for number in range(5)])
     with stage.store() as store:
         rows = outline(store, session, relatives=True)["rows"]
-        assert outline(store, session, relatives=True, known=3, last=rows[2]["id"])["rows"] == rows[3:]
-        assert outline(store, session, relatives=True, known=3, last=rows[1]["id"])["rows"] == rows
+        assert outline(store, session, relatives=True, known=3, last=rows[2][0])["rows"] == rows[3:]
+        assert outline(store, session, relatives=True, known=3, last=rows[1][0])["rows"] == rows
         assert outline(store, session, relatives=True, known=9, last="forgotten")["rows"] == rows
 
 
@@ -90,17 +101,16 @@ def test_missing_snapshots_are_a_message_and_do_not_stop_an_export(demo, tmp_pat
     with demo.store() as store:
         session = sessions.recent(store, None)[0]
         drawn = outline(store, session, relatives=False)
-        node = graph.node(store, drawn["rows"][drawn["changed"][0]]["id"])
+        node = drawn["rows"][drawn["changed"][0][0]][0]
         elsewhere = Stage(tmp_path).config
-        assert [file["path"] for file in changes_json(demo.config, store, node)["files"]] == ["bill.py"]
-        assert "snapshot" in changes_json(elsewhere, store, node)["problem"].lower()
+        assert [file["path"] for file in Changes(demo.config, store).at(node, "step")["sections"][0]["files"]] == [
+            "bill.py"
+        ]
+        assert "snapshot" in Changes(elsewhere, store).at(node, "step")["problem"].lower()
         assert "Both tests pass" in offline_page(store, session, elsewhere)
 
 
-def test_long_text_is_shown_plain_and_then_clipped(stage):
-    assert 'class="t-k"' in markdown_html("```python\npass\n```")
-    assert 'class="t-k"' not in markdown_html("```python\n" + "pass\n" * (MAX_HIGHLIGHTED // 4) + "```")
-    assert markdown_html("<" * (MAX_MARKDOWN + 1)) == f"<pre>{'&lt;' * (MAX_MARKDOWN + 1)}</pre>"
+def test_long_text_is_clipped(stage):
     session = stage.load("huge", [said("user", "x" * (MAX_TEXT + 500))])
     with stage.store() as store:
         assert "500 characters left out" in entry_json(graph.node(store, session.head))["parts"][0]["text"]
@@ -109,7 +119,20 @@ def test_long_text_is_shown_plain_and_then_clipped(stage):
 def test_the_edits_of_pi_and_claude_code_are_diffs(stage):
     forms = [{"edits": [{"oldText": "a\nb", "newText": "a\nc"}]}, {"old_string": "a\nb", "new_string": "a\nc"}]
     calls = [{"type": "toolCall", "id": "c", "name": "edit", "arguments": arguments} for arguments in forms]
+    calls[1]["arguments"] |= {"file_path": "f", "replace_all": True}
     session = stage.load("edits", [said("assistant", *calls)])
     with stage.store() as store:
         parts = entry_json(graph.node(store, session.head))["parts"]
-    assert [part["parts"] for part in parts] == [[{"type": "diff", "text": " a\n-b\n+c"}]] * 2
+    diff, rest = {"type": "diff", "text": " a\n-b\n+c"}, {"type": "output", "text": "file_path: f\nreplace_all: true"}
+    assert [part["parts"] for part in parts] == [[diff], [rest, diff]]
+
+
+def test_forks_and_bare_commands_get_titles_of_their_own(stage):
+    parent = stage.load("parent", [said("user", "Fix the bill"), said("assistant", "Yes.")])
+    stage.load("init", [said("user", "/init"), said("assistant", "I wrote AGENTS.md.")])
+    stage.load("later", [said("user", "/init"), said("assistant", "Done."), said("user", "Now the tax")])
+    for _ in range(2):
+        stage.play(["Yes."], lambda agent: agent.prompt("With decimals"), from_node=parent.head)
+    with stage.store() as store:
+        found = sorted(titles(store, sessions.recent(store, None), 60).values())
+    assert found == ["/init: I wrote AGENTS.md.", "Fix the bill", "Now the tax", "With decimals", "With decimals (2)"]

@@ -58,8 +58,7 @@ def test_a_jump_shows_in_the_graph_the_plot_and_the_transcript(demo_page):
     for row, y in ((target, arrow["y"]), (left, arrow["y"] + arrow["height"])):
         box = page.locator(f"#row-{row}").bounding_box()
         assert box["y"] < y < box["y"] + box["height"]
-    before, after = map(int, re.findall(r"\d+", page.locator("article.note .journey span").text_content()))
-    assert before > after
+    expect(page.locator("article.note .journey span")).to_have_text(re.compile(r"k → ≈[\d.]+k tokens"))
 
     transcript = page.locator("#transcript")
     expect(transcript).not_to_contain_text("I will try true division")
@@ -78,18 +77,25 @@ def test_a_node_has_its_own_address_its_diff_and_a_command(demo_page):
     expect(page.locator("#command")).to_have_text(f"playfilo --from {node}")
 
     page.locator(".row", has_text="Floor division").click()  # Its calls are answered only at that node.
-    expect(page.locator("#changes")).to_contain_text("No file change at this node")
+    expect(page.locator("#changes h3")).to_contain_text("Changed by this step")
     expect(page.locator("footer")).to_contain_text(f"Continue nearbyplayfilo --from {node}")
+    page.locator(".row.prompt").click()
+    expect(page.locator("#changes")).to_contain_text("No file change at this step")
     page.go_back()
     expect(page.locator("#changes .added")).to_be_visible()
+
+    page.locator(".row.note").click()
+    expect(page.locator("#changes h3")).to_contain_text("Changed by the restore")
+    expect(page.locator("#changes .removed")).to_have_text("-    return [cents / people] * people")
+    for scope in ("Prompt", "Session"):
+        page.locator("#change-scopes").get_by_role("button", name=scope).click()
+        expect(page.locator("#changes h3")).to_contain_text(f"this {scope.lower()}1 file+2−1")
 
 
 def test_search_leads_to_a_branch_that_was_left(demo_page):
     page = demo_page
-    page.keyboard.type("/fractions")
+    page.keyboard.type("/fractions\n")
     expect(page.locator(".hit mark").first).to_have_text("fractions")
-    page.keyboard.press("Enter")
-    page.keyboard.press("Enter")
     expect(page.locator(f"{SELECTED}:not(.on-path)")).to_be_visible()
     expect(page.locator("#transcript")).to_contain_text("Now the shares are fractions of a cent")
 
@@ -122,6 +128,7 @@ def test_it_is_light_or_dark_and_fits_a_phone(page, demo_address):
     page.goto(demo_address)
     assert brightness() < 50
     page.locator("#theme").click()
+    page.reload()
     assert brightness() > 200
     expect(page.locator(SELECTED)).to_be_in_viewport()
     page.get_by_role("button", name="Transcript").click()
@@ -188,7 +195,7 @@ def test_a_long_session_is_folded_and_only_partly_in_the_document(page, stage):
         page.goto(address)
         expect(page.locator(CURRENT)).to_be_in_viewport()
         expect(page.locator(f"{CURRENT} strong")).to_have_text("so far")
-        expect(page.locator(f"{CURRENT} .journey")).to_have_text(re.compile(r"10k → ≈\d\d tokens"))
+        expect(page.locator(f"{CURRENT} .journey")).to_have_text(re.compile(r"10k → ≈1\d\d tokens"))
         expect(page.locator("#plot .mark.compaction")).to_have_count(1)
         assert page.locator(".row").count() < 100 and page.locator("article").count() < 100
 
@@ -238,7 +245,7 @@ def test_markup_and_escape_sequences_stay_text(page, stage, how):
     def check():
         for selector in ("h1", "#facts", "a.session", ".row.prompt", ".tag.label", ".prompt .text", ".result pre"):
             expect(page.locator(selector).first).to_contain_text(AS_TEXT)
-        for selector in (".reply > .markdown", ".folded .markdown", ".call pre"):
+        for selector in (".reply > .markdown", ".folded .markdown", ".call pre:last-child"):
             expect(page.locator(selector)).to_contain_text(AS_TEXT)
         expect(page.locator("#x")).to_have_count(0)
         expect(page.locator("img")).to_have_js_property("naturalWidth", 3)

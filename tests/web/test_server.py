@@ -71,7 +71,7 @@ def test_the_page_writes_nothing(address, demo):
         session, head = database.execute("SELECT id, head FROM pf_sessions").fetchone()
         about_head = [
             f"{question}?node={head}&nodes={head}"
-            for question in ("captions", "entries", "locate", "target", "changes")
+            for question in ("captions", "measures", "entries", "locate", "target", "changes")
         ]
         for question in ("pulse", "sessions?limit=9", f"outline?session={session}", "search?query=cent", *about_head):
             assert fetch(address, address.path + question)[0] == 200

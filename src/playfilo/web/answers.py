@@ -13,10 +13,12 @@ from playfilo.errors import UsageError
 from playfilo.history.describe import speaker
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
+from playfilo.llm.connect import known_keys
 from playfilo.memory.projects import project_at
 from playfilo.memory.search import Scope, search
+from playfilo.memory.titles import titles
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
-from playfilo.store import graph
+from playfilo.store import forgotten, graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.index import catch_up
 from playfilo.store.opening import open_store
@@ -24,7 +26,11 @@ from playfilo.store.outline import pulse
 from playfilo.text import printable
 from playfilo.web import listing
 from playfilo.web.captions import caption
-from playfilo.web.entries import changes_json, entry_json
+from playfilo.web.changes import Changes
+from playfilo.web.entries import entry_json
+from playfilo.web.lines import why_line
+from playfilo.web.listing import TITLE_LENGTH
+from playfilo.web.measures import measure
 from playfilo.web.outline import outline
 
 Query = Mapping[str, str]
@@ -47,11 +53,13 @@ class Answers:
             "pulse": self._pulse,
             "sessions": self._sessions,
             "outline": self._outline,
-            "captions": self._captions,
-            "entries": self._entries,
+            "captions": lambda query: {node.id: caption(node) for node in self._nodes(query)},
+            "measures": lambda query: {node.id: measure(self.store, node) for node in self._nodes(query)},
+            "entries": lambda query: {node.id: entry_json(node) for node in self._nodes(query)},
             "locate": self._locate,
             "target": self._target,
             "changes": self._changes,
+            "why": self._why,
             "search": self._search,
         }
         if question not in questions:
@@ -69,19 +77,15 @@ class Answers:
 
     def _sessions(self, query: Query) -> list[JsonObject]:
         project = None if query.get("scope") == "all" else project_at(self.store, self.folder)
-        return [listing.session_json(each) for each in listing.recent(self.store, project, _count(query, "limit"))]
+        found = listing.recent(self.store, project, _count(query, "limit"))
+        named = titles(self.store, found, TITLE_LENGTH)
+        return [listing.session_json(each, named[each.id]) for each in found]
 
     def _outline(self, query: Query) -> JsonObject:
         session = listing.named(self.store, query.get("session", ""))
         drawn = outline(self.store, session, relatives=True, known=_count(query, "known"), last=query.get("last", ""))
         elsewhere = session.cwd if session.project != project_at(self.store, self.folder) else None
         return drawn | {"program": self._program(elsewhere)}
-
-    def _captions(self, query: Query) -> JsonObject:
-        return {node.id: caption(self.store, node) for node in self._nodes(query)}
-
-    def _entries(self, query: Query) -> JsonObject:
-        return {node.id: entry_json(node) for node in self._nodes(query)}
 
     def _locate(self, query: Query) -> JsonObject:
         node = resolve(self._view(), query.get("node", ""))
@@ -93,15 +97,38 @@ class Answers:
         return target and short(target)
 
     def _changes(self, query: Query) -> JsonObject:
-        return changes_json(self.config, self.store, resolve(self._view(), query.get("node", "")))
+        self._know_secrets()
+        changes, scope = Changes(self.config, self.store), query.get("of", "step")
+        if scope == "session":
+            return changes.of_session(listing.named(self.store, query.get("session", "")).id)
+        node = resolve(self._view(), query.get("node", "")).id
+        if scope == "between":
+            return changes.between(resolve(self._view(), query.get("from", "")).id, node)
+        return changes.at(node, "prompt" if scope == "prompt" else "step")
+
+    def _why(self, query: Query) -> str:
+        self._know_secrets()
+        session = listing.named(self.store, query.get("session", ""))
+        is_ours = session.project == project_at(self.store, self.folder)
+        folder = str(self.folder) if is_ours else session.folder or ""
+        line = query.get("path", ""), _count(query, "line"), query.get("text", "")
+        return why_line(self.config, self.store, folder, *line)
 
     def _search(self, query: Query) -> list[JsonObject]:
         hits = search(self._view(), query.get("query", ""), limit=MAX_HITS, scope=_scope(query))
+        homes = [hit.session or listing.home_of(self.store, hit.node.id) for hit in hits]
+        found = {home: listing.named(self.store, home) for home in homes}
+        named = titles(self.store, list(found.values()), TITLE_LENGTH)
         return [
-            {"node": hit.node.id, "session": hit.session, "time": hit.node.timestamp}
+            {"node": hit.node.id, "session": listing.session_json(found[home], named[home]), "time": hit.node.timestamp}
             | {"speaker": printable(speaker(hit.node)), "snippet": printable(hit.snippet)}
-            for hit in hits
+            for hit, home in zip(hits, homes, strict=True)
         ]
+
+    def _know_secrets(self) -> None:
+        """Snapshots and files on disk were not masked as the history was."""
+        self.store.redactor.keys.update(known_keys(self.config))
+        forgotten.refresh(self.store)
 
     def _nodes(self, query: Query) -> list[Node]:
         return graph.nodes(self.store, sql_text(query.get("nodes", "")).split(",")[:MAX_NODES])

@@ -39,7 +39,7 @@ def serve(answers: Answers, port: int, on_ready: Callable[[str], None]) -> None:
 
 
 def _app(answers: Answers, token: str) -> Starlette:
-    html, policy = page("Playfilo")
+    start, end, policy = page("Playfilo", connects=True)
     headers = {
         "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
         "Cache-Control": "no-store",
@@ -53,7 +53,7 @@ def _app(answers: Answers, token: str) -> Starlette:
         if not (slash and secrets.compare_digest(given.encode(), token.encode())):
             return PlainTextResponse(_REFUSAL, 403, headers)
         if not question:
-            return HTMLResponse(html, headers=headers)
+            return HTMLResponse(start + end, headers=headers)
         try:
             return Response(dumps(answers.to(question, request.query_params)), 200, headers, "application/json")
         except PlayfiloError as error:

@@ -1,22 +1,26 @@
-// Captions need the content of nodes, so they follow the outline a page at a time. A node's caption never changes.
+// What needs the content of nodes follows the outline: the measures of all, and the captions of those in sight.
+// Neither ever changes.
 
 import { ask } from "./source.js";
 
 // Their ids must fit in one request line.
-const CAPTIONS_AT_ONCE = 200;
-const GONE = { speaker: "missing", adds: 0 };
+const NODES_AT_ONCE = 200;
 
 export const captions = new Map();
+export const measures = new Map();
 
-/** Reads the next page, nearest to row `near` first. */
-export async function readCaptions(rows, near) {
-  const wanted = [];
-  for (let distance = 0; distance < rows.length && wanted.length < CAPTIONS_AT_ONCE; distance += 1) {
-    for (const row of [rows[near - distance], rows[near + distance + 1]]) {
-      if (row && !captions.has(row.id)) wanted.push(row.id);
-    }
+export const captionOf = (node) => captions.get(node.id) ?? { speaker: "", preview: "" };
+
+/** Resolves to whether there was anything to read. */
+export const readCaptions = (nodes) => readInto(captions, "captions", nodes, { speaker: "missing", preview: "" });
+export const readMeasures = (nodes) => readInto(measures, "measures", nodes, { adds: 0 });
+
+async function readInto(known, question, nodes, gone) {
+  const wanted = nodes.map((node) => node.id).filter((id) => !known.has(id));
+  for (let start = 0; start < wanted.length; start += NODES_AT_ONCE) {
+    const ids = wanted.slice(start, start + NODES_AT_ONCE);
+    const read = await ask(question, { nodes: ids.join() });
+    for (const id of ids) known.set(id, read[id] ?? gone);
   }
-  const read = await ask("captions", { nodes: wanted.join() });
-  for (const id of wanted) captions.set(id, GONE);
-  for (const [id, caption] of Object.entries(read)) captions.set(id, caption);
+  return wanted.length > 0;
 }

@@ -11,7 +11,7 @@ export const svg = (name, attributes, ...children) =>
 
 /** Makes a group of buttons a choice. Returns the function that shows which is chosen. */
 export function choice(group, onChoose) {
-  const buttons = [...group.querySelectorAll("button")];
+  const buttons = [...group.querySelectorAll("button[value]")];
   for (const button of buttons) button.onclick = () => onChoose(button.value);
   return (value) => buttons.forEach((button) => button.setAttribute("aria-pressed", button.value === value));
 }
@@ -36,6 +36,20 @@ export function oneAtATime(work) {
     running = false;
   };
 }
+
+// A click is lost if its element is replaced, or moves away, between press and release.
+const LONGEST_PRESS = 2000;
+let released;
+addEventListener("pointerdown", (event) => {
+  if (!event.target.closest(".row, a, button, summary")) return;
+  released = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(resolve), { once: true });
+    setTimeout(resolve, LONGEST_PRESS);
+  });
+});
+
+/** Whoever redraws unasked waits for this first. */
+export const betweenClicks = () => released;
 
 function build(create, name, attributes, children) {
   const [tag, ...classes] = name.split(".");

@@ -1,6 +1,7 @@
 // The graph. Only the rows in sight are in the document, so its size does not matter.
 
-import { byId, choice, el, svg } from "./dom.js";
+import { captionOf, readCaptions } from "./captions.js";
+import { betweenClicks, byId, choice, el, oneAtATime, svg } from "./dom.js";
 import { layOut } from "./layout.js";
 import { count, moment, short, tokensAt } from "./words.js";
 
@@ -10,6 +11,7 @@ const MARGIN = 18;
 const WIDEST_GUTTER = 130;
 const SPARE_ROWS = 15;
 const SMALL_GRAPH = 40;
+const LONGEST_TALLY = 200;
 
 export function createGraph(onSelect) {
   const pane = byId("graph");
@@ -21,10 +23,11 @@ export function createGraph(onSelect) {
     reveal();
   });
   const opened = new Set();
-  let tree, selected, layout, chosenLevel;
+  let tree, selected, layout, chosenLevel, defaultLevel;
+  let named = [];
 
   function arrange() {
-    const level = chosenLevel ?? (tree.nodes.length <= SMALL_GRAPH ? "all" : "prompts");
+    const level = chosenLevel ?? defaultLevel;
     showLevel(level);
     layout = layOut(tree, level, selected, opened);
     sheet.style.height = `${layout.rows.length * ROW}px`;
@@ -41,10 +44,20 @@ export function createGraph(onSelect) {
     slice.style.cssText = `top: ${first * ROW}px; --gutter: ${gutter}px; --row: ${ROW}px`;
     sheet.replaceChildren(slice);
     pane.setAttribute("aria-activedescendant", `row-${short(selected.id)}`);
+    named = rows.flatMap(({ node, fold }) => node ?? namedIn(fold));
+    addCaptions();
   }
+
+  const addCaptions = oneAtATime(async () => {
+    if (!(await readCaptions(named))) return;
+    await betweenClicks();
+    paint();
+  });
 
   function rowElement({ node, fold }) {
     if (fold) return el("div.row.fold", { role: "option", onclick: () => unfold(fold) }, foldWords(fold));
+    const { speaker, preview } = captionOf(node);
+    const changes = node.changed === "others" ? "Someone else changed files before this" : "Files changed here";
     return el(
       `div.row.${node.kind}${node.onPath ? ".on-path" : ""}`,
       {
@@ -54,10 +67,10 @@ export function createGraph(onSelect) {
         title: `${short(node.id)} · ${moment(node.time)}`,
         onclick: () => onSelect(node),
       },
-      el("span.speaker", {}, node.speaker),
-      el("span.preview", {}, node.preview),
+      el("span.speaker", {}, node.move?.kind === "rewind" ? "rewind" : speaker),
+      el("span.preview", {}, preview),
       node.tags.map(({ kind, text }) => el(`span.tag.${kind}`, { title: text }, text)),
-      node.changed && el("span.tag.files", { title: "Files changed here" }, "±"),
+      node.changed && el(`span.tag.files.${node.changed}`, { title: changes }, "±"),
       el("span.size", {}, tokensAt(node)),
     );
   }
@@ -84,7 +97,7 @@ export function createGraph(onSelect) {
       const offset = layout?.rowOf.get(selected).index * ROW - pane.scrollTop;
       const wasInSight = offset >= 0 && offset < pane.clientHeight;
       const isAnother = node.id !== selected?.id;
-      if (newTree.id !== tree?.id) opened.clear();
+      if (newTree.id !== tree?.id) defaultLevel = newTree.nodes.length <= SMALL_GRAPH ? "all" : "prompts";
       [tree, selected] = [newTree, node];
       arrange();
       if (moved || (wasInSight && isAnother)) reveal();
@@ -101,15 +114,21 @@ export function createGraph(onSelect) {
   };
 }
 
+/** The nodes whose captions a fold's words need: its first prompt, or else its results. */
+function namedIn(fold) {
+  const prompt = fold.find((node) => node.kind === "prompt");
+  return prompt ? [prompt] : fold.length > LONGEST_TALLY ? [] : fold.filter((node) => node.role === "result");
+}
+
 function foldWords(fold) {
   const prompts = fold.filter((node) => node.kind === "prompt");
   const tools = new Map();
-  for (const { speaker } of fold) {
+  for (const { speaker } of namedIn(fold).map(captionOf)) {
     const name = /^(.*) (?:result|error)$/.exec(speaker)?.[1];
     if (name) tools.set(name, (tools.get(name) ?? 0) + 1);
   }
   const used = [...tools].sort((one, other) => other[1] - one[1]).map(([name, times]) => `${name} ×${times}`);
-  const words = prompts.length ? `${count(prompts.length, "prompt")}: ${prompts[0].preview}` : used.join(" · ");
+  const words = prompts[0] ? `${count(prompts.length, "prompt")}: ${captionOf(prompts[0]).preview}` : used.join(" · ");
   return [el("span.pill", {}, count(fold.length, "node")), el("span.preview", {}, words)];
 }
 

@@ -9,6 +9,8 @@ const SHORTEST_FOLD = 3;
  * `opened` holds the ids of nodes that the user has unfolded.
  */
 export function layOut(tree, level, selected, opened) {
+  // A run that was unfolded stays so as it grows.
+  for (const node of tree.nodes) if (opened.has(node.parent?.id) && !isLandmark(node, level)) opened.add(node.id);
   const pinned = new Set([selected, ...tree.moves.flatMap((move) => [move.left, move.target, move.arrival])]);
   const rows = foldRuns(tree.nodes, (node) => pinned.has(node) || opened.has(node.id) || isLandmark(node, level));
   const rowOf = new Map();
@@ -34,7 +36,7 @@ export function layOut(tree, level, selected, opened) {
 
 function isLandmark(node, level) {
   if (level === "all" || node.children.length !== 1 || node.tags.length) return true;
-  if (node.kind === "note" || node.kind === "compaction") return true;
+  if (node.kind === "note" || node.kind === "compaction" || node.task) return true;
   if (node.kind === "prompt") return level === "prompts" || !node.parent || node.parent.children.length > 1;
   return level === "prompts" && Boolean(node.changed);
 }

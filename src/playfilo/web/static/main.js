@@ -1,29 +1,32 @@
 // Shows what the address names, and shows it again whenever the store changes.
 
-import { readCaptions } from "./captions.js";
-import { byId, choice, notice, oneAtATime } from "./dom.js";
+import { measures, readMeasures } from "./captions.js";
+import { createChanges } from "./changes.js";
+import { createCommand } from "./command.js";
+import { betweenClicks, byId, choice, notice, oneAtATime } from "./dom.js";
 import { createGraph } from "./graph.js";
-import { createInspector } from "./inspector.js";
+import { offerThemes, showFollow, showHeader } from "./header.js";
 import { listenForKeys } from "./keys.js";
 import { createPlot } from "./plot.js";
-import { currentRoute, go, linkTo } from "./route.js";
+import { currentRoute, go } from "./route.js";
 import { createSidebar } from "./sidebar.js";
 import { ask, isLive } from "./source.js";
 import { createTranscript } from "./transcript.js";
 import { findNode, growTree, heir } from "./tree.js";
-import { count, short } from "./words.js";
+import { short } from "./words.js";
 
 const POLL_INTERVAL = 500;
+const MEASURED_BEFORE_SHOWING = 200;
 
-const state = { tree: undefined, selected: undefined, address: undefined, pulse: undefined, stale: true };
+const state = { tree: undefined, selected: undefined, address: undefined, pulse: undefined, stale: true, measured: false };
 const sidebar = createSidebar();
 const graph = createGraph(select);
-const views = [graph, createPlot(select), createTranscript(), createInspector()];
+const views = [graph, createPlot(select), createTranscript(), createChanges(), createCommand()];
 const showTab = choice(byId("tabs"), (tab) => go({ tab }));
 
 function select(node, options) {
   if (!node) return;
-  go({ session: state.tree.id, node: short(node.id) }, options);
+  go({ session: state.tree.id, node: short(node.id), find: undefined }, options);
   update();
 }
 
@@ -39,24 +42,35 @@ const update = oneAtATime(async () => {
       if (!state.tree) await loadTree(sidebar.newest());
     });
     state.selected = node ?? state.tree?.head;
-  } else if (state.tree?.complete !== false) {
+  } else if (!state.measured) {
     return;
   }
+  state.measured = false;
   byId("welcome").hidden = Boolean(state.selected);
-  if (state.selected && !state.tree.complete) await addCaptions();
+  if (state.selected && !state.tree.complete) await addMeasures();
+  await betweenClicks();
   byId("session").hidden = !state.selected;
   if (!state.selected) return;
   showFrame(state.tree, route);
   for (const view of views) view.show(state.tree, state.selected, moved || state.tree.id !== before?.id);
-  if (!state.tree.complete) update();
+  if (!state.tree.complete) measureAll();
 });
 
-async function addCaptions() {
+/** A few new nodes are waited for, so that the plot does not flicker while an agent runs. */
+async function addMeasures() {
+  const unmeasured = state.tree.nodes.filter((node) => !measures.has(node.id));
+  if (unmeasured.length > MEASURED_BEFORE_SHOWING) return;
+  await readMeasures(unmeasured);
   const number = state.tree.nodes.indexOf(state.selected);
-  await readCaptions(state.tree.rows, number);
   state.tree = growTree(state.tree.outline);
   state.selected = state.tree.nodes[number];
 }
+
+const measureAll = oneAtATime(async () => {
+  await readMeasures(state.tree.nodes);
+  state.measured = true;
+  update();
+});
 
 /** Loads the session that a route means. Returns the route's node, if it has one. */
 async function open({ session, node }, stale) {
@@ -70,45 +84,24 @@ async function open({ session, node }, stale) {
 }
 
 async function loadTree(session, stale) {
-  const previous = state.tree?.id === session ? state.tree : undefined;
+  const previous = state.tree && [state.tree.id, state.tree.askedAs].includes(session) ? state.tree : undefined;
   if (!session || (previous && !stale)) return;
-  const known = { known: previous?.rows.length ?? 0, last: previous?.rows.at(-1)?.id ?? "" };
+  const known = { known: previous?.rows.length ?? 0, last: previous?.rows.at(-1)?.[0] ?? "" };
   document.body.classList.toggle("loading", !previous);
   try {
     const outline = await ask("outline", { session, ...known });
-    state.tree = growTree({ ...outline, rows: (previous?.rows.slice(0, outline.start) ?? []).concat(outline.rows) });
+    const rows = (previous?.rows.slice(0, outline.start) ?? []).concat(outline.rows);
+    state.tree = growTree({ ...outline, rows, askedAs: session });
   } finally {
     document.body.classList.remove("loading");
   }
 }
 
 function showFrame(tree, route) {
-  document.title = `${tree.title} · Playfilo`;
-  byId("title").textContent = tree.title;
-  byId("facts").textContent = factsOf(tree).filter(Boolean).join(" · ");
-  byId("follow").textContent = route.node ? "Go to the head" : isLive ? "Live" : "";
-  byId("follow").className = route.node ? "" : "live";
-  byId("follow").href = linkTo({ session: tree.id, tab: route.tab });
+  showHeader(tree, route);
   document.body.dataset.tab = ["transcript", "changes"].includes(route.tab) ? route.tab : "graph";
   showTab(document.body.dataset.tab);
   sidebar.mark(tree.id);
-}
-
-function factsOf({ nodes, steps, moves, folder, complete }) {
-  const some = (list, noun, plural) => list.length && count(list.length, noun, plural);
-  const tips = nodes.filter((node) => !node.children.length);
-  const priced = steps.filter((node) => node.cost !== undefined);
-  const partly = steps.some((node) => node.kind === "reply" && node.cost === undefined);
-  const cost = priced.reduce((sum, node) => sum + node.cost, 0);
-  return [
-    some(nodes, "node"),
-    tips.length > 1 && some(tips, "branch", "branches"),
-    some(moves.filter((move) => move.kind === "jump"), "jump"),
-    some(moves.filter((move) => move.kind === "rewind"), "rewind"),
-    some(nodes.filter((node) => node.kind === "compaction"), "compaction"),
-    complete && cost > 0 && `${partly ? "at least " : ""}$${cost.toFixed(cost < 0.1 ? 3 : 2)}`,
-    folder,
-  ];
 }
 
 async function poll() {
@@ -118,6 +111,7 @@ async function poll() {
       Object.assign(state, { pulse, stale: true });
       await update();
     }
+    if (state.selected) showFollow(state.tree, currentRoute());
   } catch (error) {
     state.pulse = undefined;
     byId("follow").textContent = "";
@@ -134,15 +128,10 @@ listenForKeys({
   l: stepTo(heir),
   Home: stepTo(() => state.tree.nodes[0]),
   Enter: () => state.selected && graph.unfoldBelow(),
-  f: () => go({ node: undefined }),
+  f: () => go({ session: state.tree?.id, node: undefined, find: undefined }),
 });
 
-byId("theme").onclick = () => {
-  const root = document.documentElement.style;
-  const isDark = root.colorScheme ? root.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.colorScheme = isDark ? "light" : "dark";
-};
-
+offerThemes();
 document.body.classList.toggle("offline", !isLive);
 addEventListener("hashchange", update);
 (isLive ? poll : update)();

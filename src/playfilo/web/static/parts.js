@@ -1,17 +1,19 @@
-// The parts of a node as elements. `html` comes only from web/markup.py, which has escaped all stored text.
+// The parts of a node as elements.
 
 import { el } from "./dom.js";
+import { codeElement } from "./highlight.js";
+import { markdownElement } from "./markdown.js";
 import { count } from "./words.js";
 
 const DIFF_CLASSES = { "+": ".added", "-": ".removed", "@": ".hunk", "\\": ".hunk" };
 const CHARACTERS_PER_LINE = 200;
 
 const PARTS = {
-  markdown: ({ html }) => Object.assign(el("div.markdown"), { innerHTML: html }),
-  code: ({ html }) => Object.assign(el("pre"), { innerHTML: html }),
-  text: ({ text }) => abridged(text, 24, (shown) => el("p.text", {}, shown)),
+  markdown: ({ text }) => (document.body.matches(".raw") ? el("pre.source", {}, text) : markdownElement(text)),
+  code: ({ text, language }) => codeElement(text, language),
+  text: ({ text }) => abridged(text, 24, (shown) => el("p.text", { dir: "auto" }, shown)),
   output: ({ text }) => abridged(text, 6, (shown) => el("pre", {}, shown)),
-  diff: ({ text }) => diffElement(text, 16),
+  diff: ({ text }) => abridged(text, 16, (shown) => el("pre.diff", {}, shown.split("\n").map(diffLine))),
   failure: ({ text }) => el("p.text.failure", {}, text),
   image: ({ url }) => el("img", { src: url, alt: "An image from the conversation" }),
   folded: foldedPart,
@@ -20,10 +22,7 @@ const PARTS = {
 
 export const partElement = (part) => PARTS[part.type](part);
 
-export function diffElement(text, lines) {
-  const line = (content) => el(`span${DIFF_CLASSES[content[0]] ?? ""}`, {}, `${content}\n`);
-  return abridged(text, lines, (shown) => el("pre.diff", {}, shown.split("\n").map(line)));
-}
+export const diffLine = (content) => el(`span${DIFF_CLASSES[content[0]] ?? ""}`, {}, `${content}\n`);
 
 function foldedPart({ type, title, hint, parts, open }) {
   const summary = el("summary", {}, el("b", {}, title), el("span", {}, hint));
@@ -31,8 +30,8 @@ function foldedPart({ type, title, hint, parts, open }) {
 }
 
 /** The first `limit` lines, and a button for the rest unless that would hide next to nothing. */
-function abridged(text, limit, render) {
-  const whole = text.replace(/^\n+/, "").trimEnd();
+export function abridged(text, limit, render) {
+  const whole = text.replace(/\n$/, "");
   const lines = whole.split("\n");
   const start = lines.slice(0, limit).join("\n").slice(0, limit * CHARACTERS_PER_LINE);
   if (lines.length <= limit + 2 && whole.length <= (limit + 2) * CHARACTERS_PER_LINE) return render(whole);

@@ -1,6 +1,7 @@
 // The size of the context at each step of the session. Steps are evenly spaced, so that a night's pause takes no room.
 
-import { byId, svg } from "./dom.js";
+import { captionOf, readCaptions } from "./captions.js";
+import { byId, oneAtATime, svg } from "./dom.js";
 import { clock, compact, day, seconds, tokensAt } from "./words.js";
 
 const PAD = { left: 52, right: 18, top: 14, bottom: 22 };
@@ -11,7 +12,7 @@ const ROOM_PER_TICK = 5;
 export function createPlot(onSelect) {
   const plot = byId("plot");
   const cursor = svg("g.cursor", {}, svg("line", { y1: PAD.top - 8 }), svg("circle", { r: 4 }));
-  let tree, selected, scale;
+  let tree, selected, scale, pointed;
 
   function draw() {
     scale = undefined;
@@ -25,7 +26,8 @@ export function createPlot(onSelect) {
 
   function point(node) {
     if (!scale) return;
-    byId("reading").textContent = `${tokensAt(node)} tokens at ${node.speaker}: ${node.preview}`;
+    pointed = node;
+    describe();
     const step = scale.stepOf.get(node);
     cursor.classList.toggle("absent", step === undefined);
     if (step === undefined) return;
@@ -33,6 +35,13 @@ export function createPlot(onSelect) {
     cursor.firstChild.setAttribute("y2", scale.y(0));
     cursor.lastChild.setAttribute("cy", scale.y(node.tokens));
   }
+
+  const describe = oneAtATime(async () => {
+    const node = pointed;
+    await readCaptions([node]);
+    const { speaker, preview } = captionOf(node);
+    if (scale) byId("reading").textContent = `${tokensAt(node)} tokens at ${speaker}: ${preview}`;
+  });
 
   const nodeAt = (event) => scale && tree.steps[scale.stepAt(event.clientX - plot.getBoundingClientRect().left)];
   plot.onpointermove = (event) => point(nodeAt(event));

@@ -1,11 +1,13 @@
 // The conversation on the way to the selected node, and what followed it. It is read a page at a time.
 
-import { byId, el, oneAtATime } from "./dom.js";
-import { partElement } from "./parts.js";
-import { linkTo } from "./route.js";
+import { article, connect } from "./articles.js";
+import { readCaptions } from "./captions.js";
+import { betweenClicks, byId, el, oneAtATime } from "./dom.js";
+import { prefer, preferred } from "./preferences.js";
+import { currentRoute } from "./route.js";
 import { ask } from "./source.js";
 import { branchThrough } from "./tree.js";
-import { clock, count, moment, short, tokensAt } from "./words.js";
+import { count } from "./words.js";
 
 const PAGE = 30;
 const MOST_SHOWN = 5 * PAGE;
@@ -28,14 +30,17 @@ export function createTranscript() {
   }
 
   const render = oneAtATime(async () => {
-    const [shown, before, after] = [branch.slice(start, end), start, branch.length - end];
-    const missing = shown.filter((node) => !articles.has(node.id)).map((node) => node.id);
-    const entries = missing.length ? await ask("entries", { nodes: missing.join() }) : {};
-    const articleOf = (node) => articles.get(node.id) ?? article(entries[node.id] ?? { parts: [] });
-    const anchor = shown.map((node) => articles.get(node.id)).find(Boolean);
+    const [first, last] = withWholeBatches(branch, start, end);
+    const [shown, before, after] = [branch.slice(first, last), first, branch.length - last];
+    const known = new Map([...articles].map(([id, element]) => [id, element.entry]));
+    const missing = shown.filter((node) => !known.has(node.id)).map((node) => node.id);
+    const [entries] = await Promise.all([missing[0] ? ask("entries", { nodes: missing.join() }) : {}, readCaptions(shown)]);
+    await betweenClicks();
+    const articleOf = ({ id }) => articles.get(id) ?? article(known.get(id) ?? entries[id] ?? { parts: [] });
+    const anchor = shown.map((node) => articles.get(node.id)).find((element) => element?.isConnected);
     const anchorTop = anchor?.offsetTop - pane.scrollTop;
     articles = new Map(shown.map((node) => [node.id, articleOf(node)]));
-    for (const node of shown) label(articles.get(node.id), tree, node);
+    connect(tree, shown.map((node) => [node, articles.get(node.id)]));
     arrangeChildren(list, [...articles.values()]);
     Object.assign(earlier, { hidden: !before, textContent: count(before, "earlier node") });
     Object.assign(later, { hidden: !after, textContent: count(after, "later node") });
@@ -48,10 +53,23 @@ export function createTranscript() {
     const element = articles.get(selected.id);
     if (!element || !pane.clientHeight) return;
     mustReveal = false;
+    if (currentRoute().find) uncover(element, currentRoute().find);
     const top = element.offsetTop - pane.scrollTop;
     if (top >= 0 && top + element.offsetHeight <= pane.clientHeight) return;
     pane.scrollTop = element.offsetTop - Math.max(12, (pane.clientHeight - element.offsetHeight) / 3);
   }
+
+  function showRaw(isRaw) {
+    document.body.classList.toggle("raw", isRaw);
+    byId("raw").setAttribute("aria-pressed", isRaw);
+  }
+  showRaw(preferred("raw") === "true");
+  byId("raw").onclick = () => {
+    showRaw(prefer("raw", !document.body.matches(".raw")));
+    for (const [id, element] of articles) articles.set(id, article(element.entry));
+    mustReveal = true;
+    render();
+  };
 
   const onSight = (seen) => seen.forEach((each) => each.isIntersecting && !mustReveal && each.target.click());
   const watcher = new IntersectionObserver(onSight, { root: pane });
@@ -90,30 +108,20 @@ function arrangeChildren(parent, children) {
   }
 }
 
-const article = ({ model, parts }) => el("article", { "data-model": model }, el("div"), parts.map(partElement));
+/** A result names its call and a call tells how it ended, so a page neither begins nor ends inside a batch. */
+function withWholeBatches(branch, start, end) {
+  const isInside = (index) => branch[index] && branch[index].role !== "reply" && branch[index].role !== "prompt";
+  const [lowest, highest] = [Math.max(0, start - PAGE), end + PAGE];
+  while (start > lowest && isInside(start)) start -= 1;
+  while (end < highest && isInside(end)) end += 1;
+  return [start, end];
+}
 
-/** The top of an article follows the node's caption, which may come later than its parts. */
-function label(element, tree, node) {
-  const address = (id) => linkTo({ session: tree.id, node: short(id), tab: "transcript" });
-  const link = ({ id }) => el("a.id", { href: address(id) }, short(id));
-  const { move } = node;
-  const before = move ? move.left : node.kind === "compaction" && node.parent;
-  const sizes = before ? `${tokensAt(before)} → ${tokensAt(node)} tokens` : "";
-  if (element.dataset.label === node.speaker + sizes) return;
-  element.dataset.label = node.speaker + sizes;
-  element.className = `${node.kind} ${move?.kind ?? ""}`;
-  element.firstChild.replaceChildren(
-    el(
-      "header",
-      {},
-      el("span.speaker", {}, move?.kind ?? node.speaker),
-      el("span.detail", {}, node.kind === "internal" ? node.preview : element.dataset.model),
-      el("time", { title: moment(node.time) }, clock(node.time)),
-      link(node),
-    ),
-  );
-  if (!move && !before) return;
-  const from = move?.left && ["From ", link(move.left), " "];
-  const to = move && (move.target ? ["to ", link(move.target)] : "to the beginning");
-  element.firstChild.append(el("p.journey", {}, from, to, sizes && el("span", {}, sizes)));
+/** Unfolds what hides the words that were searched for. */
+function uncover(element, query) {
+  const words = query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
+  for (const button of element.querySelectorAll(".more[aria-expanded=false]")) button.click();
+  for (const fold of element.querySelectorAll("details")) {
+    fold.open ||= words.some((word) => fold.textContent.toLowerCase().includes(word));
+  }
 }

@@ -1,16 +1,19 @@
 // A session's outline, with its rows linked into a tree.
 
-import { captions } from "./captions.js";
+import { measures } from "./captions.js";
 
-/** A node's `tokens` are NaN while a caption that they depend on is yet to come. */
+/**
+ * A node's `role` is known from the start, and its `kind` is refined by its measure.
+ * Its `tokens` are NaN while a measure that they depend on is yet to come.
+ */
 export function growTree(outline) {
   const nodes = [];
-  for (const row of outline.rows) {
-    const [parent, caption] = [nodes[row.parent], captions.get(row.id)];
-    const tokens = caption?.counted ?? caption?.estimated ?? (parent?.tokens ?? 0) + caption?.adds;
-    const { id, time, kind, speaker = "", preview = "", counted, cost } = { ...row, ...caption };
-    const links = { parent, children: [], tags: [], onPath: false };
-    const node = { id, time, kind, speaker, preview, counted, cost, tokens, ...links };
+  for (const [id, parentRow, time, role] of outline.rows) {
+    const parent = nodes[parentRow];
+    const { kind = role, counted, estimated, fresh, adds, cost } = measures.get(id) ?? {};
+    const added = fresh === undefined ? (parent?.tokens ?? outline.overhead) + adds : outline.overhead + fresh;
+    const tokens = counted ?? estimated ?? added;
+    const node = { id, time, role, kind, counted, cost, tokens, parent, children: [], tags: [], onPath: false };
     parent?.children.push(node);
     nodes.push(node);
   }
@@ -19,24 +22,58 @@ export function growTree(outline) {
   head?.tags.push({ kind: "head", text: "HEAD" });
   for (const [number, text] of outline.labels) nodes[number].tags.push({ kind: "label", text });
   for (const [number, text] of outline.others) nodes[number].tags.push({ kind: "other", text });
-  for (const number of outline.changed) nodes[number].changed = true;
+  for (const [number, cause] of outline.changed) nodes[number].changed = cause;
   const moves = outline.moves.map(({ kind, left, arrival }) => {
-    const node = nodes[arrival];
-    if (node.kind === "internal") Object.assign(node, { kind: "note", speaker: kind });
+    const node = Object.assign(nodes[arrival], { kind: "note" });
     return (node.move = { kind, left: nodes[left], arrival: node, target: node.parent });
   });
+  for (const each of outline.tasks) {
+    const [first, last] = [nodes[each.first], nodes[each.head]];
+    const isKept = first.onPath && each.session !== outline.id;
+    Object.assign(first, { kind: "task", task: { ...each, first, head: last, isKept } });
+    if (first.parent) (first.parent.tasks ??= []).push(first.task);
+    if (last !== head) last.tags.push({ kind: "other", text: each.name });
+  }
   const steps = outline.steps.map((number) => nodes[number]);
-  const complete = nodes.every(({ id }) => captions.has(id));
+  const complete = nodes.every(({ id }) => measures.has(id));
   return { ...outline, outline, nodes, head, moves, steps, complete };
 }
 
 export function findNode(tree, prefix) {
-  const found = tree.nodes.filter((node) => node.id.startsWith(prefix));
+  const start = prefix.trim().toLowerCase();
+  const found = tree.nodes.filter((node) => node.id.startsWith(start));
   return found.length === 1 ? found[0] : undefined;
 }
 
-/** The child that a node's own line goes on to: the one towards the head, else the newest. */
-export const heir = (node) => node.children.find((child) => child.onPath) ?? node.children.at(-1);
+/** A step's changes are at the last result of its calls. This finds it from the reply, or from an earlier result. */
+export function endOfStep(node) {
+  if (node.role !== "reply" && node.role !== "result") return node;
+  let last = node;
+  for (let next; (next = last.children.find((child) => child.role === "result")); ) last = next;
+  return last.changed && last.changed !== "others" ? last : node;
+}
+
+/** The user's last message before a node. From a jump's note the way back leads over the branch that it left. */
+export function promptOf(node) {
+  const before = (each) => (each.move?.left?.time <= each.time && each.move.left) || each.parent;
+  const seen = new Set();
+  while (!(node.role === "prompt" && !node.move) && before(node) && !seen.has(node)) {
+    seen.add(node);
+    node = before(node);
+  }
+  return node;
+}
+
+/** The tasks that began at a node, or else those that were started together with the one that it belongs to. */
+export function rivalsOf(node) {
+  if (node.tasks) return node.tasks;
+  while (node && !node.task) node = node.parent;
+  return node?.parent?.tasks.filter((task) => task.call === node.task.call) ?? [];
+}
+
+/** The child that a node's own line goes on to: the one towards the head, else the newest that is no task. */
+export const heir = (node) =>
+  node.children.find((child) => child.onPath) ?? node.children.findLast((child) => !child.task) ?? node.children.at(-1);
 
 /** From the root through a node, and on to the head or to the end of its branch. */
 export function branchThrough(tree, node) {

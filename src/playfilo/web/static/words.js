@@ -10,6 +10,7 @@ export const short = (id) => id.slice(0, 12);
 export const compact = (number) => COMPACT.format(number).replace("K", "k");
 export const count = (number, noun, plural = `${noun}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+export const dollars = (cost) => `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`;
 export const tokensAt = (node) =>
   Number.isNaN(node.tokens) ? "…" : (node.counted === undefined ? "≈" : "") + compact(node.tokens);
 

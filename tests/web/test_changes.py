@@ -1,0 +1,85 @@
+"""Which changes the page gives to a step, a prompt and a session, and which an export may hold."""
+
+import asyncio
+
+import pytest
+
+from playfilo.errors import PlayfiloError
+from playfilo.store import sessions
+from playfilo.web.answers import Answers
+from playfilo.web.offline import offline_page
+from tests.support.crew import bash, call
+
+
+def steps(*calls):
+    return [*(lambda _, each=each: [each] for each in calls), "Done."]
+
+
+def play(stage, *calls, **options):
+    return stage.play(steps(*calls), lambda agent: agent.prompt("Go on"), **options)
+
+
+def export(stage, session_id):
+    with stage.store() as store:
+        return offline_page(store, sessions.get(store, session_id), stage.config)
+
+
+def ask(stage, question, **query):
+    with stage.store() as store:
+        return Answers(stage.config, None, stage.project, store).to(question, query)
+
+
+def test_an_export_has_no_line_that_another_session_wrote(stage):
+    marks = []
+
+    async def begin(agent):
+        await agent.prompt("Begin")
+        marks.append(agent.head)
+
+    ours = stage.play(steps(bash("seq 3 > shared")), begin)
+    theirs = "for f in new shared moved gone; do echo hunter$((1+1)) $f >> $f; done; echo theirs > untouched"
+    fork = play(stage, bash(theirs), from_node=marks[0])
+    play(stage, bash("echo $((6*7))mine >> shared; mv moved there; rm gone"), session=ours)
+    stage.play([], lambda agent: agent.rewind(marks[0], files=True), session=ours)
+
+    html = export(stage, ours)
+    assert "+42mine" in html and "Renamed from moved" in html and "leaves out" in html
+    assert "hunter2" not in html and "+theirs" not in html
+    assert "hunter2" in export(stage, fork) and "42mine" not in export(stage, fork)
+    assert "hunter2" in str(ask(stage, "changes", of="session", session=ours[:13])["sections"][1])
+
+
+def test_an_export_lacks_what_another_session_wrote_during_its_command(stage):
+    async def story(agent):
+        running = asyncio.create_task(agent.prompt("Wait"))
+        while not (stage.project / "begun").exists():
+            await asyncio.sleep(0.02)
+        await asyncio.to_thread(play, stage, call("write", path="key", content="hunter2\n"))
+        (stage.project / "go").touch()
+        await running
+
+    waiting = bash("touch begun; until [ -e go ]; do sleep 0.05; done; echo $((6*7))mine > own")
+    html = export(stage, stage.play(steps(waiting), story))
+    assert "+42mine" in html and "hunter2" not in html
+
+
+def test_renames_modes_line_endings_and_symlinks_say_what_they_are(stage):
+    for name in ("old", "run", "dos", "plain"):
+        (stage.project / name).write_text(f"{name}\n")
+    first = bash(r"mv old new; chmod +x run; printf 'dos\r\n' > dos; ln -s new link; echo 1 > twice; touch brief")
+    session = play(stage, first, bash("ln -sf new plain; echo 2 > twice; rm brief"))
+    (section,) = ask(stage, "changes", of="session", session=session)["sections"]
+    assert {file["path"]: file["notes"] for file in section["files"]} == {
+        "dos": ["Only the line endings changed, from LF to CRLF. ␍ marks a CR."],
+        "link": ["A symlink. The line is its target."],
+        "new": ["Renamed from old."],
+        "plain": ["A file became a symlink."],
+        "run": ["Made executable."],
+        "twice": [],
+    }
+    assert section["files"][-1]["patch"] == "@@ -0,0 +1 @@\n+2\n"
+
+    line = {"session": session, "path": "twice", "line": "1"}
+    assert "Asked:" in ask(stage, "why", **line, text="2")
+    with pytest.raises(PlayfiloError, match="not in twice now"):
+        ask(stage, "why", **line, text="1")
