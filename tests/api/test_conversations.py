@@ -89,3 +89,13 @@ async def test_settings_are_laid_over_the_file_and_checked(server, project, home
         with pytest.raises(UsageError, match=r"did you mean retry|by naming its session"):
             async with agent_on(server, **wrong):
                 pass
+
+
+async def test_a_conversation_cannot_tell_whether_another_has_a_label(server, project):
+    async with agent_on(server, conversation="bob") as agent:
+        await agent.prompt("Hello.")
+        agent.label("divorce")
+    _, (taken, free) = await results(
+        server, *(call("recall", hash=name) for name in ("divorce", "wedding")), conversation="ann"
+    )
+    assert taken.replace("divorce", "wedding") == free

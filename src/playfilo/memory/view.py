@@ -70,6 +70,8 @@ def resolve(view: View, name: str) -> Node:
         lines = "".join(f"\n  [{short(node.id)}] {speaker(node)}: {preview(node, 60)}" for node in candidates)
         more = "\n  and more" * (len(found) > _MAX_CANDIDATES)
         raise PlayfiloError(f"{name!r} names several nodes. Use one of these ids:{lines}{more}")
+    if view.confined and view.project.startswith(reach.CONVERSATION):  # That a label exists is another person's secret.
+        raise PlayfiloError(f"Node {one_line(name, 80)!r} was not found within this conversation's reach.")
     if matches:
         raise PlayfiloError(f"Node {name!r} belongs to another project. {OUT_OF_REACH}")
     if name.upper() == "HEAD":
