@@ -16,3 +16,11 @@ def test_a_first_start_offers_login_and_the_key_is_typed_unseen(launch, server, 
     app.submit("/logout anthropic", then="Removed the key for anthropic.")
     assert KEY not in app.text
     assert not [file for file in home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def test_a_key_typed_after_login_is_not_kept_among_the_prompts(launch, home):
+    app = launch()
+    app.submit("hello", then="OK.")
+    app.submit(f"/Login {KEY}", then="looks like a key")
+    [kept] = home.glob("history/*.jsonl")
+    assert kept.read_text() == '"hello"\n'

@@ -48,10 +48,11 @@ class Command(NamedTuple):
 async def submit(
     app: App, text: str, images: Sequence[Image] = (), *, follow_up: bool = False, literal: bool = False
 ) -> None:
-    app.editor.remember([text])
-    save_prompt(app.agent, text)
     word, rest = parse_command(text) or ("", "")
     name = _ALIASES.get(word.lower(), word.lower())
+    if name not in ("login", "logout"):  # People put a key after these.
+        app.editor.remember([text])
+        save_prompt(app.agent, text)
     kind = next((each.kind for each in app.agent.commands if each.name.lower() == name), None)
     if literal:
         await app.send(text, images, follow_up=follow_up)
