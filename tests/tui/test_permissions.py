@@ -1,6 +1,6 @@
-from tests.support.fake_server import Reply, call
+from tests.support.fake_server import Hold, Reply, call
 from tests.support.needs import bubblewrap
-from tests.support.terminal import ENTER, ctrl
+from tests.support.terminal import DOWN, ENTER, ESC, ctrl
 
 
 def test_an_edit_is_shown_before_it_is_allowed(launch, server, project):
@@ -13,6 +13,22 @@ def test_an_edit_is_shown_before_it_is_allowed(launch, server, project):
     app.sees("always  edit", "→ ask")
     app.submit("full", then="Anything, unasked.")
     assert (project / "a").exists() and any(row.endswith("  full") for row in app.rows)
+
+
+def test_an_enter_meant_for_a_draft_allows_nothing_and_esc_stops_the_run(launch, server, project):
+    server.script(hold := Hold(Reply(calls=[call("write", path="a", content="x")])))
+    app = launch("--permissions", "ask", "go")
+    hold.wait()
+    app.press("wait, no")
+    app.sees("> wait, no")
+    hold.release()
+    app.sees("→ Yes, once")
+    app.press(ENTER, DOWN)
+    app.sees("→ Yes, always")
+    app.press(ESC)
+    app.sees("Stopped.")
+    assert app.editor == "wait, no"
+    assert not (project / "a").exists() and len(server.requests) == 1
 
 
 def test_accepting_a_plan_leaves_read_only(launch, server, project):

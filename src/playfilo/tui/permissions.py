@@ -1,5 +1,8 @@
 """Questions about calls, the choice of a mode, and planning before working."""
 
+import asyncio
+from collections.abc import Sequence
+
 from rich.text import Text
 
 from playfilo import events
@@ -8,8 +11,6 @@ from playfilo.tui.cards import diff_card, facts_card
 from playfilo.tui.footer import tilde
 from playfilo.tui.paint import paint, plain
 from playfilo.tui.picker import Picker, Row, matching
-from playfilo.tui.screen import Screen
-from playfilo.tui.window import LiveWindow
 from playfilo.types import PermissionAnswer, PermissionRequest
 
 _MODES = {
@@ -21,8 +22,16 @@ _MODES = {
 _GO_AHEAD = "Go ahead with the plan."
 
 
-async def approve(screen: Screen, window: LiveWindow, request: PermissionRequest) -> PermissionAnswer:
+async def approve(app: App, request: PermissionRequest) -> PermissionAnswer:
     """All of it is shown, however long: the answer is for all of it."""
+
+    async def ask(question: str, choices: Sequence[str]) -> str | None:
+        if (answer := await app.window.ask(question, choices)) is None and choices:
+            app.spawn(app.stop())
+            await asyncio.Event().wait()  # Until the stop cancels it: an answer would let the run go on meanwhile.
+        return answer
+
+    screen = app.screen
     heading = (
         plain(f"{request.asker}: " * bool(request.asker), "cyan")
         + plain(request.tool, "bold")
@@ -30,7 +39,7 @@ async def approve(screen: Screen, window: LiveWindow, request: PermissionRequest
         + plain(request.subject)
     )
     screen.block([*paint(heading, screen.width, Text("○ ", "yellow")), *diff_card(request.diff, screen.width).lines])
-    return await request.ask_through(window.ask, subject_is_shown=True)
+    return await request.ask_through(ask, subject_is_shown=True)
 
 
 async def choose_mode(app: App, name: str) -> None:

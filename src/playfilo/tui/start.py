@@ -23,6 +23,7 @@ from playfilo.tui.paint import paint
 from playfilo.tui.screen import Printed, Screen, Terminal
 from playfilo.tui.transcript import Transcript
 from playfilo.tui.window import LiveWindow
+from playfilo.types import PermissionAnswer, PermissionRequest
 from playfilo.version import VERSION
 
 Opener = Callable[..., AbstractAsyncContextManager[Agent]]
@@ -98,8 +99,7 @@ class Launch:
             app.agent.set_thinking(level)
 
     async def _serve(self) -> None:
-        approve = partial(permissions.approve, self.screen, self._window)
-        async with self._opener(on_event=self._transcript, ask=self._window.ask, approve=approve) as agent:
+        async with self._opener(on_event=self._transcript, ask=self._window.ask, approve=self._approve) as agent:
             self.app = app = App(agent, self.screen, self._transcript, self._window)
             if store := self._flags.get("store"):
                 app.environ["PLAYFILO_STORE"] = os.fspath(store)
@@ -124,6 +124,10 @@ class Launch:
             offers = {f"/{name}": commands.COMMANDS[name].about for name in _WITHOUT_A_MODEL}
             self.screen.write(commands.two_columns(offers, self.screen.width))
         self.screen.invalidate()
+
+    async def _approve(self, request: PermissionRequest) -> PermissionAnswer:
+        assert self.app
+        return await permissions.approve(self.app, request)
 
     def _describe(self, node_id: str) -> str:
         assert self.app
