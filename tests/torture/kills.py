@@ -6,14 +6,13 @@ import sqlite3
 from contextlib import closing
 from random import Random
 
-from playfilo.store import postgres, sqlite
 from playfilo.agent.compaction import compacting
 from playfilo.api import opening as agents
 from playfilo.config import load_config
 from playfilo.history.canonical import digest
 from playfilo.history.nodes import hash_node
 from playfilo.session.session import Session
-from playfilo.store import index, migrations, sessions
+from playfilo.store import index, postgres, sessions, sqlite
 from playfilo.store.opening import memory_store, open_store
 from playfilo.transfer import importing, ingest
 from playfilo.travel.files import Files
