@@ -5,11 +5,12 @@ from dataclasses import asdict
 
 import pytest
 
-from playfilo import Block, LimitReached, PlayfiloError, Tool, events
+from playfilo import Block, LimitReached, PlayfiloError, Tool, events, open_agent
 from playfilo.history.messages import Text, UserMessage
 from playfilo.history.nodes import short
+from playfilo.llm.model import ModelInfo
 from playfilo.types import ModelError, PermissionAnswer
-from tests.support.crew import bash, call, crewed, heads
+from tests.support.crew import Crew, bash, call, crewed, heads
 from tests.support.running import configure, playfilo
 from tests.support.trees import state, write
 
@@ -251,6 +252,29 @@ async def test_named_agents_only_narrow(sandbox, repository):
     first = crew.requests["one"][0]
     assert "Be strict." in first.messages[-2].text and "reviewer: Use it: often" in json.dumps(asdict(first.tools[-2]))
     assert "can only choose a model of scripted" in crew.seen(events.Notice)[0].text
+
+
+@pytest.mark.parametrize(
+    ("parents", "expected"),
+    [
+        ("anthropic/claude-sonnet-4-6", "anthropic/claude-haiku-"),
+        ("bedrock/global.anthropic.claude-opus-5", "bedrock/global.anthropic.claude-haiku-"),
+        ("bedrock/eu.anthropic.claude-opus-5", "bedrock/eu.anthropic.claude-"),
+        ("openai/gpt-5.4", "openai/gpt-5.4"),
+    ],
+)
+async def test_an_alias_stays_with_the_parents_provider_and_region(repository, parents, expected):
+    def connect(name):
+        model = Crew()
+        model.info = ModelInfo(*name.split("/"), model.info.api)
+        model.script(one=[])
+        return model
+
+    write(repository, {".claude/agents/quick.md": "---\ndescription: Quick\nmodel: Haiku\n---\n"})
+    async with open_agent(connect(parents)) as agent:
+        agent._runtime.connect = connect
+        [task] = await agent.delegate("one", agent="quick")
+    assert task.model.startswith(expected) and task.answer == "Done."
 
 
 async def test_the_two_tools_are_short(crew):

@@ -1,15 +1,16 @@
 import json
 import re
+from contextlib import closing
 from functools import partial
 
 import pytest
 
 from playfilo.history.nodes import short
-from tests.support.fake_server import PROTOCOLS, Hold, Reply, call
+from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Hold, Reply, call
 from tests.support.rpc import connected
-from tests.support.running import agent_on, playfilo
-from tests.support.terminal import ENTER, ctrl
-from tests.support.trees import state, texts
+from tests.support.running import COMMAND, agent_on, playfilo
+from tests.support.terminal import ENTER, Terminal, ctrl
+from tests.support.trees import state, texts, write
 from tests.tui.conftest import launch  # noqa: F401
 
 
@@ -32,7 +33,7 @@ def test_try_picks_the_smallest_that_passes_and_the_others_can_be_adopted(server
     attempts = sorted(json.loads(done.stdout), key=lambda each: (each["passed"], each["added"]))
     assert [(each["passed"], each["picked"]) for each in attempts] == [(False, False), (True, True), (True, False)]
     assert texts(repository)["src/b.txt"] == "good\n"
-    assert "Written." in run("life").stdout and "attempt" not in run("sessions").stdout
+    assert "Written." in run("life").stdout
 
     bad = short(attempts[0]["head"])
     assert "+bad" in run("adopt", "--diff", bad).stdout
@@ -52,6 +53,33 @@ def test_try_changes_nothing_if_none_passes_and_leaves_prompts_alone(server, rep
     assert "needs a check" in playfilo("try", "--pick", "Mend b.", code=2).stderr
     for words in (["try", "harder"], ["adopt", "pytest"], ["try", "to", "mend", "it"]):
         assert "No API key" in playfilo(*words, code=1).stderr
+
+
+def test_the_chooser_outlasts_a_slip_and_a_conflict_and_names_what_it_cannot_bring(server, repository):
+    server.script(Reply(calls=[call("bash", command="echo new > src/b.txt; echo l > run.log")]), "Mended.")
+    with closing(Terminal([*COMMAND, "try", "-n1", *server.args(), "Mend b."], env=server.environ)) as terminal:
+        terminal.sees("will not bring its changes to: run.log", "Enter takes none")
+        terminal.submit("2", then="from 1 to 1")
+        terminal.submit("1", then="+new")
+        write(repository, {"src/b.txt": "mine\n"})
+        terminal.submit("take 1", then="conflicts in 1 file")
+        write(repository, {"src/b.txt": "b\n"})
+        terminal.submit("take 1", then="Took attempt 1")
+        terminal.ends()
+    assert texts(repository)["src/b.txt"] == "new\n"
+
+
+async def test_a_task_still_knows_its_part_after_an_overflow(server, repository):
+    server.window = 16_000
+    steps = [Reply(f"word{n} " * 2000, calls=[call("read", path="a.txt", limit=n)]) for n in range(1, 7)]
+    server.default = lambda request: "A summary." if request.wants_summary else steps.pop() if steps else "Counted."
+    server.script(Reply(calls=[call("delegate", tasks=["Count the lines."])]))
+    async with agent_on(server, ANTHROPIC) as agent:
+        await agent.prompt("Rewrite it all.")
+    *of_task, answered = server.requests[1:]
+    folded = [each.text for each in of_task if "They still hold" in each.text and not each.wants_summary]
+    assert folded and all(text.count("That message was:\nCount the lines.") == 1 for text in folded)
+    assert "Counted." in answered.text and "A summary." not in answered.text
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -104,6 +132,7 @@ def test_the_terminal_app_shows_tasks_and_takes_an_attempt(launch, server, repos
     hold.release()
     app.sees("]: There are twelve.", "Twelve, then.")
     assert "An aside." not in server.requests[-1].text
+    app.submit("/resume", then="no other session")
     app.submit("/tree", then="├ task 1: Count the lines.")
     app.press(ctrl("c"))
 

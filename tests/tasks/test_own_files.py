@@ -32,8 +32,24 @@ async def test_a_task_works_on_the_files_as_they_are_at_the_projects_own_path(sa
     assert seen.split("\n")[:6] == ["edited", "u", "e", "x", " M src/b.txt", "?? untracked"]
     assert (again.split(), read.split(), committed.split()) == (["new", "y"], ["y"], ["Mine", "Start"])
     assert "Changed 3 files: a.txt (+0 -0), src/new.txt (+1 -0), untracked (+0 -1)" in result.text
-    assert "snapshots leave them out: .env, run.log" in result.text
+    assert "snapshots leave them out: .env, .venv, run.log" in result.text
     assert state(repository, with_git=True) == before
+
+
+async def test_a_cache_in_a_borrowed_folder_is_no_change(sandbox, crew, repository):
+    write(repository, {".venv/lib/x": "x\n"})
+    result = await crew.delegate(files="own", one=[bash("cd .venv/lib; mkdir __pycache__; echo > __pycache__/x")])
+    assert crew.results("one") == ["[No output]"] and "Not kept" not in result.text
+
+
+async def test_an_attempt_that_is_taken_is_told_once_that_it_has_left_its_copy(no_sandbox, repository):
+    async with crewed() as crew:
+        crew.script(fix=["Fixed."], on=[call("read", path="a.txt")])
+        [attempt] = await crew.agent.attempt("fix", n=1)
+        await crew.agent.adopt(attempt.head, conversation=True)
+        await crew.agent.prompt("on")
+    sent = "".join(message.text for message in crew.requests["on"][-1].messages)
+    assert sent.partition("never change it")[2].count("now the main conversation") == 1
 
 
 async def test_no_task_sees_anothers_edits_and_a_folder_is_clean_when_used_again(sandbox, crew, repository, home):

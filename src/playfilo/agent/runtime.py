@@ -95,6 +95,8 @@ class Runtime:
     """Whether the user named the only tools to offer."""
     standing_notes: dict[str, str] = field(default_factory=dict)
     """What the model must have in view, by `customType`. Each is recorded whenever the path lacks its latest text."""
+    role: str = ""
+    """What a task is told of its part. Like a standing note, and taken back where its branch goes on without it."""
     learned_windows: dict[str, int] = field(default_factory=dict)
     """By model name: what overflows have shown."""
     asides: list[JsonObject] = field(default_factory=list)

@@ -46,7 +46,7 @@ def try_command(
     from playfilo import open_agent
     from playfilo.cli.printing import ask_on_terminal, run_until_signalled
     from playfilo.cli.progress import Progress
-    from playfilo.tui.task_figures import smallest_passing, table
+    from playfilo.tui.task_figures import left_behind, smallest_passing, table
 
     if pick and not check:
         raise UsageError('--pick needs a check, as in --check "pytest -q".')
@@ -66,15 +66,16 @@ def try_command(
                 show_json([_as_json(each, is_picked=each is best) for each in attempts])
             else:
                 show("\n".join(table(attempts)))
+            for warning in left_behind(attempts):
+                tell(warning, fg="yellow")
             if pick and not best:
                 raise PlayfiloError("No attempt passed the check, so nothing has changed.")
             if not any(each.state == "done" for each in attempts):
                 raise PlayfiloError("Every attempt failed.")
-            if best or (best := await _choice(agent, attempts) if can_ask and not as_json else None):
-                move = await agent.adopt(best.head, conversation=True)
-                tell(f"Took {best.name}. {move.summary} `playfilo -c` goes on from there.")
-            elif not as_json:
-                tell("`playfilo adopt --diff HEAD` shows one, and `playfilo adopt --conversation HEAD` takes it.")
+            if best:
+                await _take(agent, best)
+            elif not (as_json or (can_ask and await _let_choose(agent, attempts))):
+                tell("`playfilo adopt --diff <head>` shows one, and `playfilo adopt --conversation <head>` takes it.")
 
     run_until_signalled(work())
 
@@ -82,22 +83,36 @@ def try_command(
 try_command.params += [each for each in run.params if each.name not in _NOT_FOR_TRY and each.expose_value]
 
 
-async def _choice(agent: "Agent", attempts: Sequence["TaskInfo"]) -> "TaskInfo | None":
+async def _take(agent: "Agent", attempt: "TaskInfo") -> None:
+    move = await agent.adopt(attempt.head, conversation=True)
+    tell(f"Took {attempt.name}. {move.summary} `playfilo -c` goes on from there.")
+
+
+async def _let_choose(agent: "Agent", attempts: Sequence["TaskInfo"]) -> bool:
+    """Whether one was taken."""
     from playfilo.cli.diff import show_patches
     from playfilo.cli.printing import ask_on_terminal
+    from playfilo.types import MergeConflict
 
     numbered = {str(number): each for number, each in enumerate(attempts, 1)}
     while answer := await ask_on_terminal("A number shows its diff, `take 1` takes it, and Enter takes none.", ()):
         typed = re.fullmatch(r"(t|take)?\s*(\d+)", answer.lower())
         if not (typed and (attempt := numbered.get(typed[2]))):
-            continue
-        if typed[1]:
-            return attempt
-        show(attempt.error or attempt.answer)
-        show_patches(attempt.changes)
-        if attempt.passed is False:
-            tell("\n".join(attempt.check_output.strip().split("\n")[-10:]), fg="red")
-    return None
+            tell(f"The attempts are numbered from 1 to {len(attempts)}.", fg="red")
+        elif typed[1]:
+            try:
+                await _take(agent, attempt)
+            except MergeConflict as conflict:
+                tell(str(conflict), fg="red")
+            else:
+                return True
+        else:
+            show(attempt.error or attempt.answer)
+            show_patches(attempt.changes)
+            if attempt.passed is False:
+                last_lines = attempt.check_output.strip().split("\n")[-10:]
+                tell("\n".join(["The check failed.", *last_lines]), fg="red")
+    return False
 
 
 def _as_json(attempt: "TaskInfo", *, is_picked: bool) -> JsonObject:

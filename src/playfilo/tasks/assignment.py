@@ -63,6 +63,12 @@ def _at_same_provider(wanted: str, info: ModelInfo) -> str | None:
     family = wanted.lower() if wanted.lower() in _FAMILIES else None
     if wanted == info.id or (family and family in info.id):
         return info.name
-    fitting = [each for each in model_ids(info.provider) if each == wanted or (family and family in each)]
+    # On Bedrock, what stands before the name says in which regions a request may be served.
+    route = info.id.partition("claude")[0] if "claude" in info.id else ""
+    fitting = [
+        each
+        for each in model_ids(info.provider)
+        if each == wanted or (family and family in each and each.startswith(route))
+    ]
     newest = max(fitting, key=lambda each: [int(number) for number in re.findall(r"\d+", each)], default=None)
     return newest and f"{info.provider}/{newest}"

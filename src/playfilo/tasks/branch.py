@@ -16,7 +16,6 @@ from playfilo.tasks import wording
 from playfilo.tasks.assignment import Assignment
 from playfilo.text import one_line
 
-_ROLE = "playfilo-task-role"
 _TITLE_LENGTH = 100
 
 
@@ -50,10 +49,3 @@ def last_target(ancestors: Iterable[Node]) -> str:
     if unanswered_calls(ahead):
         return str(next(node for node in nodes if node.kind == "assistant").parent_id)
     return next(nodes).id
-
-
-def tell_role(session: Session, *paragraphs: str) -> None:
-    if text := "\n\n".join(filter(None, paragraphs)):
-        update = session.begin_update()
-        update.append("custom_message", customType=_ROLE, content=f"[{text}]", display=False)
-        session.apply(update)

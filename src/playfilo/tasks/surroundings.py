@@ -96,10 +96,8 @@ class Surroundings:
 
 def _mounts(folder: TaskFolder, *, has_overlay: bool) -> list[Mount]:
     mounts = [Mount(folder.project, "write", folder.root)]
-    for number, path in enumerate(folder.extras.borrowed):
-        mounts.append(
-            Mount(folder.project / path, "read", overlay=folder.scratch / str(number) if has_overlay else None)
-        )
+    for path in folder.extras.borrowed:
+        mounts.append(Mount(folder.project / path, "read", overlay=folder.layer(path) if has_overlay else None))
     return [*mounts, Mount(folder.objects, "read", objects)] if (objects := objects_of(folder.project)) else mounts
 
 

@@ -13,6 +13,7 @@ from playfilo.agent.briefing import brief
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import Event, TaskInfo
 from playfilo.agent.loop import loop
+from playfilo.agent.news import record_news
 from playfilo.agent.queues import Queues
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
@@ -30,7 +31,7 @@ from playfilo.store.base import StoreError
 from playfilo.store.snapshots import Mark
 from playfilo.tasks import wording
 from playfilo.tasks.assignment import Assignment
-from playfilo.tasks.branch import last_target, open_branch, tell_role
+from playfilo.tasks.branch import last_target, open_branch
 from playfilo.tasks.folders import Folders
 from playfilo.tasks.permissions import TaskPermissions
 from playfilo.tasks.surroundings import Surroundings
@@ -126,7 +127,7 @@ class Task:
         runtime.record_settings()
         if assignment.context == "fresh":
             await brief(run)
-        tell_role(self._session, assignment.role, caveats)
+        self._tell_role(runtime, caveats)
         prompt = run.record(assignment.message)
         if assignment.files == "own":
             runtime.files.prompt_started(self._session)
@@ -140,6 +141,18 @@ class Task:
                 await self._note_changes(folder)
         if assignment.check:
             await self._check(runtime, surroundings, assignment.check)
+
+    def _tell_role(self, runtime: Runtime, caveats: str) -> None:
+        """Now, and before the request that follows a compaction, whose record says that the user's orders hold."""
+
+        def on_event(event: Event) -> None:
+            if isinstance(event, events.CompactionEnd) and event.node:
+                runtime.role = wording.role_again(self._assignment, caveats)
+                record_news(runtime)
+
+        runtime.role = wording.aside(self._assignment.role, caveats)
+        record_news(runtime)
+        self._dispatcher.listeners.append(on_event)
 
     async def _equipped(self, stack: AsyncExitStack) -> Run:
         parent, origin, assignment = self._parent, self._origin, self._assignment

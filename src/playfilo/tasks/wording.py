@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from playfilo.agent.events import TaskInfo
 from playfilo.history.nodes import short
 from playfilo.resources import NamedAgent
-from playfilo.tasks.assignment import TaskFiles
+from playfilo.tasks.assignment import Assignment, TaskFiles
 from playfilo.text import clip_middle, count, one_line
 from playfilo.workspace.task_folders.folder import TaskFolder
 from playfilo.workspace.workspace import listing
@@ -14,6 +14,7 @@ ANSWERS_LENGTH = 32_000
 """Characters, for all the tasks of one call."""
 _LONGEST_ANSWER, _SHORTEST_CLIP = 12_000, 500
 _FILES_LISTED = 20
+_TASK_REPEATED = 2000
 
 DELEGATED = "The tasks have begun. This branch of the conversation is one of them."
 NOT_HERE = "The result of this call goes to the main conversation, and is not known on this branch."
@@ -35,6 +36,19 @@ def task_role(number: int, total: int, files: TaskFiles, agent: NamedAgent | Non
         "The parent sees nothing but your last message, so make that complete, with exact names and paths."
     )
     return f"{role}\n\nAct as the agent {agent.name}:\n{agent.body}" if agent else role
+
+
+def aside(*paragraphs: str) -> str:
+    text = "\n\n".join(filter(None, paragraphs))
+    return text and f"[{text}]"
+
+
+def role_again(assignment: Assignment, caveats: str) -> str:
+    if not assignment.role:
+        return aside(caveats)
+    opening = "A reminder of your part. What the user asked before it is the main conversation's work, not yours."
+    message = f"That message was:\n{clip_middle(assignment.message.text, _TASK_REPEATED)}"
+    return aside(opening, assignment.role, message, caveats)
 
 
 def folder_caveats(folder: TaskFolder, *, is_in_place: bool, has_overlay: bool) -> str:

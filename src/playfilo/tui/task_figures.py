@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from playfilo.history.nodes import short
-from playfilo.text import count
+from playfilo.text import count, one_line
 from playfilo.tui.paint import compact_number, duration
 from playfilo.types import TaskInfo
 
@@ -29,6 +29,15 @@ def table(attempts: Sequence[TaskInfo]) -> list[str]:
         rows = [row[:-1] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def left_behind(attempts: Sequence[TaskInfo]) -> list[str]:
+    """A check may have passed only because of these."""
+    return [
+        f"Taking {each.name} will not bring its changes to: {one_line(', '.join(each.unkept), 200)}"
+        for each in attempts
+        if each.unkept
+    ]
 
 
 def smallest_passing(attempts: Sequence[TaskInfo]) -> TaskInfo | None:

@@ -18,7 +18,7 @@ from playfilo.tui.markdown import render_markdown
 from playfilo.tui.paint import Line, clipped, paint, plain, rule
 from playfilo.tui.picker import Picker, Row, matching
 from playfilo.tui.sharing import show_diffs
-from playfilo.tui.task_figures import figures, smallest_passing, table
+from playfilo.tui.task_figures import figures, left_behind, smallest_passing, table
 from playfilo.tui.task_rows import MARKS
 from playfilo.tui.transcript import Transcript
 from playfilo.types import FileDiff, MergeConflict, SessionInfo, TaskInfo
@@ -70,6 +70,8 @@ async def attempt(app: App, line: str) -> None:
             heading, *rows = table(attempts)
             lines = [plain(f"  {heading}", "dim"), *(plain(f"  {row}") for row in rows)]
             app.screen.block([clipped(each, app.screen.width) for each in lines])
+        for warning in left_behind(attempts):
+            app.screen.say(warning, "yellow")
         if any(each.state == "done" for each in attempts):
             app.spawn(_choose(app, attempts))
 

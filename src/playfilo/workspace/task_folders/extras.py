@@ -34,6 +34,14 @@ def worth_having(snapshot: Snapshot) -> set[str]:
     return {path for path in paths if not (is_veiled(path) or _CACHE.search(path))}
 
 
+def holds_more_than_caches(top: Path) -> bool:
+    for _, folders, files in os.walk(top):
+        if not all(map(_CACHE.search, files)):
+            return True
+        folders[:] = [name for name in folders if not (_CACHE.search(name) or name == ".cache")]
+    return False
+
+
 def extras_of(project: Path, snapshot: Snapshot) -> Extras:
     """Those nearest the top come first."""
     extras, room = Extras(), MAX_COPIED_BYTES

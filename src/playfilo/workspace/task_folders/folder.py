@@ -8,7 +8,7 @@ from pathlib import Path
 from playfilo.config import Config
 from playfilo.workspace.disk import signature
 from playfilo.workspace.snapshot import HoldsSecret, Snapshot, SnapshotError
-from playfilo.workspace.task_folders.extras import Extras, extras_of, worth_having
+from playfilo.workspace.task_folders.extras import Extras, extras_of, holds_more_than_caches, worth_having
 from playfilo.workspace.task_folders.places import remove, take_place
 from playfilo.workspace.task_folders.repository import imitate_repository, objects_of
 from playfilo.workspace.workspace import Workspace
@@ -32,6 +32,10 @@ class TaskFolder(Workspace):
     def objects(self) -> Path:
         """Where the copy's git looks for the user's objects. In a sandbox, the copy hides their own path."""
         return self.scratch / "objects"
+
+    def layer(self, borrowed: str) -> Path:
+        """For the overlay that takes the task's writes to a borrowed folder."""
+        return self.scratch / str(self.extras.borrowed.index(borrowed))
 
     def fill(self, snapshot_id: str) -> None:
         """With the project's files as a snapshot has them, and with those that it leaves out as they are now."""
@@ -60,6 +64,7 @@ class TaskFolder(Workspace):
         """What was made or changed here between two snapshots, and is in neither."""
         first, last = self._snapshot_store.load_all([first_id, last_id])
         made = {path for path in worth_having(last) if not first.leaves_out(path)}
+        made.update(path for path in self.extras.borrowed if holds_more_than_caches(self.layer(path) / "changes"))
         return sorted(made.union(path for path, was in self._as_copied.items() if signature(self.root / path) != was))
 
     def snapshot(self, holds_secret: HoldsSecret | None = None, ours: Collection[Path] = ()) -> Snapshot:
