@@ -59,6 +59,8 @@ def test_a_jump_shows_in_the_graph_the_plot_and_the_transcript(demo_page):
         box = page.locator(f"#row-{row}").bounding_box()
         assert box["y"] < y < box["y"] + box["height"]
     expect(page.locator("article.note .journey span")).to_have_text(re.compile(r"k → ≈[\d.]+k tokens"))
+    before, after = map(float, re.findall(r"[\d.]+", page.locator("article.note .journey span").text_content()))
+    assert before > after
 
     transcript = page.locator("#transcript")
     expect(transcript).not_to_contain_text("I will try true division")

@@ -30,7 +30,9 @@ export function growTree(outline) {
   for (const each of outline.tasks) {
     const [first, last] = [nodes[each.first], nodes[each.head]];
     const isKept = first.onPath && each.session !== outline.id;
-    Object.assign(first, { kind: "task", task: { ...each, first, head: last, isKept } });
+    // Without a call, attempts go together, and so do side questions.
+    const call = each.call ?? each.name.split(" ")[0];
+    Object.assign(first, { kind: "task", task: { ...each, call, first, head: last, isKept } });
     if (first.parent) (first.parent.tasks ??= []).push(first.task);
     if (last !== head) last.tags.push({ kind: "other", text: each.name });
   }

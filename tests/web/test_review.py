@@ -1,0 +1,64 @@
+"""Reviewing in Chromium: nothing is dropped, attempts stand side by side, and a line leads to `why`."""
+
+from playwright.sync_api import expect
+
+from playfilo.history.messages import Text
+from tests.support.browser import serving
+from tests.support.crew import bash
+from tests.support.stories import said
+
+KEPT = [r"Edit __init__.py in C:\tmp\*.txt &amp; 2 * 3 * 4", "[ref]: https://example.invalid/a", "src/**/*.py or **/x"]
+
+
+def test_text_calls_and_addresses_of_an_old_session(page, stage):
+    edit = {
+        "type": "toolCall",
+        "id": "c",
+        "name": "edit",
+        "arguments": {"path": "a.py", "oldText": "a", "newText": "b"},
+    }
+    entries = [
+        said("user", "שלום, עולם!"),
+        said("assistant", "\n\n".join([*KEPT, "- **bold** `code`", "| a |\n|---|\n| 1 | extra |"]), edit),
+        said("toolResult", "No match", toolCallId="c", toolName="edit", isError=True),
+    ]
+    stage.load("an-old-session", entries)
+    stage.load("elsewhere", [said("user", "A zebra")], cwd="/other/zoo")
+    page.set_viewport_size({"width": 480, "height": 800})
+    with serving(cwd=stage.project, env=stage.environ) as address:
+        page.goto(f"{address}#session=an-old")
+        expect(page.locator("#follow")).to_contain_text("Last step")
+        page.keyboard.press("t")
+        for text in [*KEPT, "bold code", "extra"]:
+            expect(page.locator(".markdown")).to_contain_text(text)
+        expect(page.locator(".prompt .text")).to_have_css("direction", "rtl")
+        expect(page.locator(".call > summary")).to_have_attribute("data-outcome", "failed")
+        expect(page.locator("article.error .detail")).to_have_text("a.py")
+        page.keyboard.press("r")
+        expect(page.locator(".source")).to_contain_text("- **bold** `code`")
+
+        page.keyboard.type("/zebra\n")
+        expect(page.get_by_role("button", name="Search all projects")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(page.locator(".hit")).to_contain_text("zoo · user")
+        page.reload()
+        expect(page.locator("#scopes [aria-pressed=true]")).to_have_text("All projects")
+
+
+def test_attempts_stand_side_by_side_and_a_line_leads_to_why(page, stage):
+    async def story(agent):
+        attempts = await agent.attempt("Write it", n=2)
+        await agent.adopt(attempts[0].head, conversation=True)
+
+    def step(request):
+        return [bash("echo exact > sum.txt")] if len(request.messages) == 1 else [Text("Written.")]
+
+    stage.play([step] * 8, story)
+    with serving(cwd=stage.project, env=stage.environ) as address:
+        page.goto(address)
+        page.get_by_role("link", name="Side by side").click()
+        expect(page.locator(".rival .added")).to_have_text(["+exact"] * 2)
+        expect(page.locator(".rival > h3")).to_have_text(["attempt 1kept", "attempt 2"])
+        expect(page.locator("a.session")).to_have_count(1)
+        page.locator(".numbered button").first.click()
+        expect(page.locator(".why")).to_contain_text("Write it")
