@@ -62,3 +62,25 @@ def test_attempts_stand_side_by_side_and_a_line_leads_to_why(page, stage):
         expect(page.locator("a.session")).to_have_count(1)
         page.locator(".numbered button").first.click()
         expect(page.locator(".why")).to_contain_text("Write it")
+
+
+def test_a_fork_has_its_own_cost_and_news_loses_no_click(page, stage):
+    usage = {"input": 10, "cost": {"total": 0.5}}
+    parent = stage.load("parent", [said("user", "First"), said("assistant", "Paid for.", usage=usage)])
+    fork = stage.play(["Forked."], lambda agent: agent.prompt("Second"), from_node=parent.head)
+    with serving(cwd=stage.project, env=stage.environ) as address:
+        page.goto(f"{address}#node={parent.head[:8]}")
+        expect(page.locator("#facts")).to_contain_text("$0.50")
+        page.locator("#graph").press("End")
+        expect(page).to_have_url(f"{address}#session=parent")
+
+        page.locator("a.session", has_text="Second").click()
+        expect(page.locator("#reading")).to_contain_text("Forked.")
+        expect(page.locator("#facts")).not_to_contain_text("$")
+        page.locator(".row", has_text="Paid for.").hover()
+        page.mouse.down()
+        with page.expect_response("**/sessions?*"):
+            stage.load("news", [said("user", "Elsewhere")])
+        page.wait_for_timeout(700)
+        page.mouse.up()
+        expect(page).to_have_url(f"{address}#session={fork}&node={parent.head[:12]}")

@@ -40,6 +40,7 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
     # What the session lived through: the path that it began with, then its own nodes, but no path it jumped onto.
     steps = [entry.node_id for index, entry in enumerate(entries) if index < begun or not entry.copied] or list(number)
     replies = (member.id for member in members if member.kind == "assistant")
+    first_replies = review.first_own(store, session.id, "assistant", _FIRST_REPLIES) or islice(replies, _FIRST_REPLIES)
     kin = _kin(store, number) if relatives else []
     others = (each for each in kin if each.id != session.id and not is_task(each))
     return session_json(session, title_of(store, session, TITLE_LENGTH)) | {
@@ -48,7 +49,7 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
         "head": number.get(session.head or ""),
         "steps": [number[node_id] for node_id in steps if node_id in number],
         "inherited": begun,
-        "overhead": overhead(store, list(islice(replies, _FIRST_REPLIES))),
+        "overhead": overhead(store, list(first_replies)),
         "moves": _moves(store, number),
         "changed": _changed(store, number, with_others=relatives),
         "labels": [[number[node_id], printable(label)] for node_id, label in labels.items() if node_id in number],

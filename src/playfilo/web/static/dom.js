@@ -38,15 +38,13 @@ export function oneAtATime(work) {
 }
 
 // A click is lost if its element is replaced, or moves away, between press and release.
-const LONGEST_PRESS = 2000;
-let released;
+const ENDS_OF_A_PRESS = ["pointerup", "pointercancel", "contextmenu", "blur"];
+let released, release;
 addEventListener("pointerdown", (event) => {
-  if (!event.target.closest(".row, a, button, summary")) return;
-  released = new Promise((resolve) => {
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(resolve), { once: true });
-    setTimeout(resolve, LONGEST_PRESS);
-  });
+  release?.();
+  if (event.target.closest(".row, a, button, summary")) released = new Promise((resolve) => (release = resolve));
 });
+for (const type of ENDS_OF_A_PRESS) addEventListener(type, () => release && setTimeout(release));
 
 /** Whoever redraws unasked waits for this first. */
 export const betweenClicks = () => released;
