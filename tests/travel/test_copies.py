@@ -4,7 +4,7 @@ import pytest
 
 from playfilo.agent.events import Jumped, MessageEnd
 from playfilo.config import load_config
-from playfilo.memory.files import diffs_of
+from playfilo.memory.files import changed_by
 from playfilo.store import snapshots
 from playfilo.workspace import upkeep
 from playfilo.workspace.snapshot_store import SnapshotStore
@@ -86,7 +86,7 @@ async def test_copies_outlive_gc_are_purged_and_are_in_no_nodes_files(project):
     async with directed() as run:
         await overwrite(run, ".env", "PORT=2\n")
         store = run.agent._runtime.services.store
-        assert not [each for event in run.seen(MessageEnd) for each in diffs_of(config, store, event.node)]
+        assert not [each for event in run.seen(MessageEnd) for each in changed_by(config, store, event.node)]
         upkeep.collect(config, snapshots.live(store), store.location, grace_seconds=0)
         assert b"PORT=1" in stored_bytes()
         assert upkeep.purge(config, lambda content: b"PORT=1" in content) == 1

@@ -31,9 +31,9 @@ def export_command(name: str, kind: str, store: str | None) -> None:
     with open_store(config, store) as opened:
         session = find_session(opened, name, config, Path.cwd(), warn)
         if kind == "html":
-            from playfilo.web.offline import offline_page
+            from playfilo.web.offline import offline_pieces
 
-            _write([offline_page(opened, session, config)])
+            _write(offline_pieces(opened, session, config))
         else:
             _write(export.jsonl(opened, session) if kind == "jsonl" else export.markdown(opened, session))
 

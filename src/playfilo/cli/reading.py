@@ -15,6 +15,7 @@ from playfilo.history.nodes import Node, short
 from playfilo.memory.calls import exchanges
 from playfilo.memory.life import MAX_NODES, life
 from playfilo.memory.recall import recall
+from playfilo.memory.titles import titles
 from playfilo.memory.trace import Move, TraceMode, TraceScope, moves_of, project_jumps, trace, traced_actions
 from playfilo.memory.view import resolve
 from playfilo.store import sessions
@@ -36,10 +37,11 @@ def sessions_command(everywhere: bool, limit: int, as_json: bool, store: str | N
     """List this project's sessions, newest first."""
     with open_view(store) as view:
         found = sessions.recent(view.store, None if everywhere else view.project, limit)
+        named = {} if as_json else titles(view.store, found, 60)
     if as_json:
         show_json([_session_json(session) for session in found])
     elif found:
-        show("\n".join(_session_line(session) for session in found))
+        show("\n".join(_session_line(session, named[session.id]) for session in found))
     else:
         tell("No sessions yet." if everywhere else "This project has no sessions. --all lists those of every project.")
 
@@ -126,9 +128,9 @@ def _move_json(move: Move) -> JsonObject:
     return {**fields, "restored": move.restored, "details": action.details}
 
 
-def _session_line(session: SessionInfo) -> str:
+def _session_line(session: SessionInfo, title: str) -> str:
     tags = [session.origin] * (session.origin != OURS) + [*filter(None, (session.folder, session.branch))]
-    title = one_line(session.name or session.title or "(no prompt)", 60) + f"  ({', '.join(tags)})" * bool(tags)
+    title += f"  ({', '.join(tags)})" * bool(tags)
     start = [session.author and f"by {session.author}", session.base_commit and f"from {session.base_commit[:7]}"]
     begun = one_line(" ".join(filter(None, start)), 100)
     return f"{session.id}  [{short(session.head)}] {age(session.updated):>4}  {title}  {begun}".rstrip()

@@ -8,7 +8,7 @@ from playfilo.store import folders, sessions, snapshots
 from playfilo.store.base import Store, sql_text
 from playfilo.store.snapshots import StoredMark
 from playfilo.workspace import diff
-from playfilo.workspace.diff import Change, FileDiff
+from playfilo.workspace.diff import Change
 from playfilo.workspace.layout import key_of
 from playfilo.workspace.snapshot import SnapshotError
 from playfilo.workspace.snapshot_store import same_work_tree, work_tree_key
@@ -41,12 +41,6 @@ def changed_by(config: Config, store: Store, node: Node) -> list[Change]:
     """How a node's files differ from its parent's. The last result of a batch has the changes of the whole batch."""
     ends = _ends(store, node)
     return diff.changes(config, *ends) if ends else []
-
-
-def diffs_of(config: Config, store: Store, node: Node) -> list[FileDiff]:
-    """`changed_by`, with the patches."""
-    ends = _ends(store, node)
-    return diff.diffs(config, *ends) if ends else []
 
 
 def _ends(store: Store, node: Node) -> tuple[str, str] | None:

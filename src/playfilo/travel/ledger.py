@@ -9,7 +9,7 @@ from playfilo.config import Config
 from playfilo.store import folders, review, snapshots
 from playfilo.store.base import Store
 from playfilo.store.snapshots import BY_TOOLS, StoredMark
-from playfilo.travel.timeline import Span, _spans
+from playfilo.travel.timeline import Span, spans_of_marks
 from playfilo.workspace.blame import commits_of
 from playfilo.workspace.diff import Change, tree_changes_of
 from playfilo.workspace.layout import key_of
@@ -114,7 +114,7 @@ def without_others(works: Iterable[Work]) -> Iterator[Work]:
 
 
 def _spans_of(store: Store, session_id: str) -> list[Span]:
-    return _spans(store, list(snapshots.timeline(store, session_id)))
+    return spans_of_marks(store, list(snapshots.timeline(store, session_id)))
 
 
 def _may_differ(ends: _Ends) -> bool:

@@ -65,8 +65,8 @@ def read_timeline(store: Store, session_id: str, target: StoredMark, present: st
     others = []
     for session in snapshots.active_since(store, start) - {session_id}:
         nearby = takewhile(lambda mark: work_tree_key(mark.snapshot) in visited, snapshots.timeline(store, session))
-        others += _spans(store, _until(nearby, lambda mark: mark.seq < start))
-    return Timeline(session_id, _spans(store, marks)[:-1], others, copies_since(store, target, present))
+        others += spans_of_marks(store, _until(nearby, lambda mark: mark.seq < start))
+    return Timeline(session_id, spans_of_marks(store, marks)[:-1], others, copies_since(store, target, present))
 
 
 def time_of(store: Store, mark: StoredMark) -> float:
@@ -91,7 +91,7 @@ def _until(newest_first: Iterable[StoredMark], is_far_enough: Callable[[StoredMa
     return marks
 
 
-def _spans(store: Store, newest_first: Sequence[StoredMark]) -> list[Span]:
+def spans_of_marks(store: Store, newest_first: Sequence[StoredMark]) -> list[Span]:
     """Oldest first. The last one has no end."""
     spans = []
     waiting = snapshots.writes_since(store, newest_first[-1].session, newest_first[-1].seq) if newest_first else []

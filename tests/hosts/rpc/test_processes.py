@@ -53,7 +53,7 @@ def test_pis_own_client_drives_a_prompt_a_steer_and_a_switch(server, project):
 
 def test_every_command_of_pis_is_served_and_documented():
     source = (pi_package("1.10.0") / "dist/modes/rpc/rpc-mode.js").read_text()
-    ours = {"rewind", "diff", "label", "set_permissions", "get_jobs", "stop_job", "send_to_background"}
+    ours = {"rewind", "diff", "label", "set_permissions", "get_jobs", "stop_job", "send_to_background", "btw", "adopt"}
     assert COMMANDS.keys() ^ set(re.findall(r'case "(\w+)":', source)) == ours
     assert [name for name in COMMANDS if f"`{name}`" not in (ROOT / "docs/rpc.md").read_text()] == []
 

@@ -99,6 +99,7 @@ class Bridge:
 
     async def on_prompt(self, tools: list[str] | None = None) -> JsonObject | None:
         """Returns the briefing to add, if one is due. An older release's extension names no tools, and takes none."""
+        self.capture.commit(insist=True)  # A short run could end before the next attempt on a failing store is due.
         await self.on_turn_end()  # Pi may have cut the last one short.
         self._jumps = 0
         self._services.redactor.keys.update(keys_in_reach(self._services.config))  # The user may have logged in since.
