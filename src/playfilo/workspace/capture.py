@@ -18,7 +18,6 @@ from playfilo.workspace.snapshot import (
     Reason,
     Snapshot,
     SnapshotError,
-    is_git_name,
     lineage,
     veil_secrets,
 )
@@ -29,6 +28,7 @@ from playfilo.workspace.snapshot_store import SnapshotStore
 _REBASE_FILES = 50
 _REBASE_BYTES = 200_000
 
+_REFUSED_BY_GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
 _REFUSED_AS_LINK = re.compile(r"(^|/)\.gitmodules(/|$)", re.IGNORECASE)
 
 
@@ -125,7 +125,7 @@ class SnapshotTaker:
             return "special" if isinstance(error, disk.SpecialFile) else "unreadable"
         if file is None:
             return None
-        if any(map(is_git_name, path.split("/"))) or (file[0] == LINK and _REFUSED_AS_LINK.search(path)):
+        if _REFUSED_BY_GIT.search(path) or (file[0] == LINK and _REFUSED_AS_LINK.search(path)):
             return "special"
         if len(file[1]) > self._max_size:
             return "large"
