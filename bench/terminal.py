@@ -19,8 +19,8 @@ from playfilo.history.messages import AssistantMessage, Text, UserMessage
 from playfilo.llm.model import Delta
 from playfilo.llm.scripted import ScriptedModel
 from playfilo.store import sessions
-from playfilo.tui.browsing import tree_picker
-from playfilo.tui.screen import Screen, Terminal
+from playfilo.tui.actions.browsing import tree_picker
+from playfilo.tui.drawing.screen import Screen, Terminal
 from playfilo.tui.transcript import Transcript
 from playfilo.tui.window import LiveWindow
 

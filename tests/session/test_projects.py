@@ -16,7 +16,7 @@ from playfilo.memory.projects.matching import is_same_repository
 from playfilo.store import folders
 from playfilo.store.folders import Folder
 from playfilo.store.opening import open_store
-from playfilo.workspace.identity import plain_address
+from playfilo.workspace.repository.identity import plain_address
 from playfilo.workspace.snapshot import Version
 from tests.support.director import directed
 from tests.support.graphs import sql, write_lock

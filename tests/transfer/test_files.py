@@ -20,7 +20,7 @@ from playfilo.cli.why import blame_command, why_command
 from playfilo.config import load_config
 from playfilo.store.files import StoredSnapshots
 from playfilo.store.opening import open_store
-from playfilo.workspace.objects import FOLDER, Commit, TreeEntry, encode_tree, make_object
+from playfilo.workspace.sharing.objects import FOLDER, Commit, TreeEntry, encode_tree, make_object
 from playfilo.workspace.snapshot import FILE, LINK
 from tests.support.director import directed
 from tests.support.trees import git, repository, state, texts, write

@@ -5,10 +5,10 @@ from rich.cells import cell_len
 
 from playfilo.history.messages import Text, ToolCall, ToolResultMessage
 from playfilo.store.outline import Link
-from playfilo.tui.cards import diff_card, tool_card
 from playfilo.tui.completion import file_suggestions
-from playfilo.tui.markdown import MarkdownStream, render_markdown
-from playfilo.tui.outline import outline
+from playfilo.tui.drawing.cards import diff_card, tool_card
+from playfilo.tui.drawing.markdown import MarkdownStream, render_markdown
+from playfilo.tui.drawing.outline import outline
 
 PIECES = ["\n", "\n\n", "\r\n", "```", "```python\n", '"""', "| a | b |\n", "|-|-|\n", "|", "- ", "1. ", "> ", "# "]
 PIECES += ["**", "*", "__", "`", "[x](y)", "![x](y)", "~~", "word ", "漢", "\t", "\x1b", "&#13;", "long " * 300]

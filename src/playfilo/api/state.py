@@ -24,7 +24,7 @@ from playfilo.llm.model import ModelInfo
 from playfilo.sandbox.jobs import JobInfo
 from playfilo.sandbox.settings import PermissionMode
 from playfilo.store.sessions import SessionInfo
-from playfilo.workspace.user_git import UserGit
+from playfilo.workspace.repository.user_git import UserGit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,8 +31,8 @@ from playfilo.transfer import sync
 from playfilo.transfer.files import FileSender, send_no_files
 from playfilo.transfer.finding import find_session, session_by_id
 from playfilo.transfer.projects import names_in, renamed
-from playfilo.workspace.exchange import MAX_FILE_BYTES
 from playfilo.workspace.project import work_tree_of
+from playfilo.workspace.sharing.exchange import MAX_FILE_BYTES
 
 _REMARKS = {
     "diverged": "Session {0} has moved on both sides, so it became two: this one is {1} in {2}.",

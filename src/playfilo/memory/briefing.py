@@ -22,8 +22,8 @@ from playfilo.store.actions import INCARNATE
 from playfilo.store.base import StoreError
 from playfilo.store.sessions import SessionInfo
 from playfilo.text import one_line
-from playfilo.workspace.git_state import git_state
 from playfilo.workspace.project import work_tree_of
+from playfilo.workspace.repository.git_state import git_state
 
 MAX_TOKENS = 300
 

@@ -13,9 +13,9 @@ from playfilo.redaction import Redactor
 from playfilo.store import session_files
 from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
-from playfilo.workspace.branch import branch_of
-from playfilo.workspace.identity import current_commit
 from playfilo.workspace.project import work_tree_of
+from playfilo.workspace.repository.branch import branch_of
+from playfilo.workspace.repository.identity import current_commit
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from playfilo.store import forgotten, graph, snapshots
 from playfilo.store.base import Store
 from playfilo.store.files import StoredSnapshots
 from playfilo.store.snapshots import Mark
-from playfilo.workspace.exchange import Exchange, Holder
-from playfilo.workspace.home_snapshots import HomeSnapshots
+from playfilo.workspace.sharing.exchange import Exchange, Holder
+from playfilo.workspace.sharing.home_snapshots import HomeSnapshots
 from playfilo.workspace.snapshot_store import SNAPSHOT_ID
 
 

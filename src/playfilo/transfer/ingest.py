@@ -24,9 +24,9 @@ from playfilo.store.sessions import OURS, Record, SessionInfo
 from playfilo.transfer.path_copies import COPY_OF, missing_records
 from playfilo.transfer.pi_jumps import CARRIED, carried_lines, emptied
 from playfilo.transfer.v4_sessions import ORIGINAL, adopt_original
-from playfilo.workspace.branch import branch_of
-from playfilo.workspace.identity import current_commit
 from playfilo.workspace.project import work_tree_of
+from playfilo.workspace.repository.branch import branch_of
+from playfilo.workspace.repository.identity import current_commit
 
 _BATCH_ENTRIES = 1000
 _BATCH_CHARACTERS = 16_000_000

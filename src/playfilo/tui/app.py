@@ -10,11 +10,11 @@ from playfilo import Agent, events
 from playfilo.errors import describe_failure
 from playfilo.history.messages import Image, Text, ToolCall, UserMessage
 from playfilo.text import one_line
-from playfilo.tui.diffs import file_names
-from playfilo.tui.footer import Footer
-from playfilo.tui.markdown import render_markdown
-from playfilo.tui.paint import plain, rule
-from playfilo.tui.screen import Screen
+from playfilo.tui.drawing.diffs import file_names
+from playfilo.tui.drawing.footer import Footer
+from playfilo.tui.drawing.markdown import render_markdown
+from playfilo.tui.drawing.paint import plain, rule
+from playfilo.tui.drawing.screen import Screen
 from playfilo.tui.transcript import Transcript
 from playfilo.tui.window import LiveWindow
 

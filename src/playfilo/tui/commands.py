@@ -12,10 +12,10 @@ from rich.text import Text
 from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
-from playfilo.tui import jobs, login, permissions, sessions, settings, sharing, tasks, travel, why
+from playfilo.tui.actions import jobs, login, permissions, sessions, settings, sharing, tasks, travel, why
 from playfilo.tui.app import App
+from playfilo.tui.drawing.paint import Line, paint, plain
 from playfilo.tui.history import save_prompt
-from playfilo.tui.paint import Line, paint, plain
 
 _LIKE_A_NAME = re.compile(r"[\w:.-]+")
 _KINDS = {"extension": "From an extension", "template": "A template", "skill": "A skill"}

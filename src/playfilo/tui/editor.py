@@ -23,8 +23,8 @@ from playfilo.tui.completion import (
     path_suggestions,
     project_files,
 )
-from playfilo.tui.paint import Line, clipped, plain
-from playfilo.tui.screen import Screen
+from playfilo.tui.drawing.paint import Line, clipped, plain
+from playfilo.tui.drawing.screen import Screen
 
 _PASTE_LINES, _PASTE_LENGTH = 10, 1000
 _EDITABLE_LENGTH = 5000

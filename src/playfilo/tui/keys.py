@@ -10,10 +10,11 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from playfilo.tui import commands, jobs, settings, travel
+from playfilo.tui import commands
+from playfilo.tui.actions import jobs, settings, travel
 from playfilo.tui.app import App
+from playfilo.tui.drawing.screen import Screen
 from playfilo.tui.picker import Picker
-from playfilo.tui.screen import Screen
 from playfilo.tui.transcript import Transcript
 from playfilo.tui.window import LiveWindow
 

@@ -9,7 +9,7 @@ from prompt_toolkit.buffer import Buffer
 from rich.text import Text
 
 from playfilo.errors import PlayfiloError
-from playfilo.tui.paint import Line, clipped, paint, plain, rule, spread
+from playfilo.tui.drawing.paint import Line, clipped, paint, plain, rule, spread
 
 T = TypeVar("T")
 Row = tuple[Text, Text]

@@ -14,13 +14,14 @@ from playfilo import Agent
 from playfilo.errors import PlayfiloError
 from playfilo.history.describe import is_shown
 from playfilo.history.messages import Image
-from playfilo.tui import commands, permissions, sessions
+from playfilo.tui import commands
+from playfilo.tui.actions import permissions, sessions
+from playfilo.tui.actions.browsing import place_in_words
 from playfilo.tui.app import App
-from playfilo.tui.browsing import place_in_words
+from playfilo.tui.drawing.paint import paint
+from playfilo.tui.drawing.screen import Printed, Screen, Terminal
 from playfilo.tui.history import earlier_prompts
 from playfilo.tui.keys import Job, key_bindings
-from playfilo.tui.paint import paint
-from playfilo.tui.screen import Printed, Screen, Terminal
 from playfilo.tui.transcript import Transcript
 from playfilo.tui.window import LiveWindow
 from playfilo.types import PermissionAnswer, PermissionRequest

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from playfilo.history.nodes import short
 from playfilo.text import count, one_line
-from playfilo.tui.paint import compact_number, duration
+from playfilo.tui.drawing.paint import compact_number, duration
 from playfilo.types import TaskInfo
 
 

@@ -16,12 +16,12 @@ from playfilo.history.messages import Text as TextPart
 from playfilo.history.nodes import Node
 from playfilo.history.notes import carryover, is_note
 from playfilo.text import count, one_line
-from playfilo.tui import cards
-from playfilo.tui.cards import Card
-from playfilo.tui.markdown import MarkdownStream, render_markdown
-from playfilo.tui.paint import Line, clipped, compact_number, paint, plain
-from playfilo.tui.screen import Screen
-from playfilo.tui.task_rows import TaskRows
+from playfilo.tui.drawing import cards
+from playfilo.tui.drawing.cards import Card
+from playfilo.tui.drawing.markdown import MarkdownStream, render_markdown
+from playfilo.tui.drawing.paint import Line, clipped, compact_number, paint, plain
+from playfilo.tui.drawing.screen import Screen
+from playfilo.tui.drawing.task_rows import TaskRows
 from playfilo.types import Delta
 
 Drawing = Callable[[int, bool], Card]

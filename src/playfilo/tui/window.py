@@ -10,12 +10,12 @@ from prompt_toolkit.layout.controls import BufferControl, UIContent, UIControl
 from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 from rich.text import Text
 
-from playfilo.tui.cards import open_steps
+from playfilo.tui.drawing.cards import open_steps
+from playfilo.tui.drawing.footer import Footer
+from playfilo.tui.drawing.paint import Line, duration, paint, plain, rule, spread, unwrapped
+from playfilo.tui.drawing.screen import Screen
 from playfilo.tui.editor import Editor
-from playfilo.tui.footer import Footer
-from playfilo.tui.paint import Line, duration, paint, plain, rule, spread, unwrapped
 from playfilo.tui.picker import Picker, choice_picker, text_picker
-from playfilo.tui.screen import Screen
 from playfilo.tui.transcript import Transcript
 
 T = TypeVar("T")

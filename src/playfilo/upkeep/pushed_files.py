@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from playfilo.store import snapshots
 from playfilo.store.base import Store, StoreError
 from playfilo.store.files import StoredSnapshots
-from playfilo.workspace.exchange import Exchange
-from playfilo.workspace.objects import FOLDER, Object, Unfit, is_sound, parse_commit, parse_tree
+from playfilo.workspace.sharing.exchange import Exchange
+from playfilo.workspace.sharing.objects import FOLDER, Object, Unfit, is_sound, parse_commit, parse_tree
 from playfilo.workspace.snapshot import HoldsSecret
 
 

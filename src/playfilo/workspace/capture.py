@@ -9,7 +9,6 @@ from pathlib import Path
 from playfilo.workspace import disk
 from playfilo.workspace.bulky_folders import heaviest
 from playfilo.workspace.commits import Edit
-from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.scan import Scan, Scanner
 from playfilo.workspace.settings import MEGABYTE, SnapshotSettings
 from playfilo.workspace.snapshot import (
@@ -22,6 +21,7 @@ from playfilo.workspace.snapshot import (
     veil_secrets,
 )
 from playfilo.workspace.snapshot_store import SnapshotStore
+from playfilo.workspace.vcs_data import is_repository, repositories_around
 
 # Rewriting the index costs about as much as the scan, so the baseline moves only once
 # reading again all that differs from it costs something too.

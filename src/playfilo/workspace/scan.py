@@ -8,9 +8,9 @@ from pathlib import Path
 
 from playfilo.workspace.disk import signature
 from playfilo.workspace.project import main_git_folder
+from playfilo.workspace.repository.user_git import UserGit
 from playfilo.workspace.snapshot import FILE, HoldsSecret, Reason, Version, lineage
 from playfilo.workspace.snapshot_store import SnapshotStore
-from playfilo.workspace.user_git import UserGit
 
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
 _CLOSED_FOLDER = re.compile(rb"^warning: could not open directory '(.+)/': ", re.MULTILINE)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playfilo.workspace.diff import Change
-from playfilo.workspace.repositories import repositories_around
 from playfilo.workspace.snapshot import lineage
+from playfilo.workspace.vcs_data import repositories_around
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x100, 0x800, 256, 80
 

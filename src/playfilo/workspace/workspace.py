@@ -16,11 +16,11 @@ from playfilo.workspace.copies import Copy, load_copy, take_copy
 from playfilo.workspace.diff import Change, Difference, tree_changes_of
 from playfilo.workspace.gaps import WHY_SKIPPED, git_refusal
 from playfilo.workspace.journal import Journal, read_journal
-from playfilo.workspace.repositories import is_repository, repositories_around
 from playfilo.workspace.settings import SnapshotSettings
 from playfilo.workspace.snapshot import NO_COMMIT, HoldsSecret, Snapshot, SnapshotError, is_veiled, lineage, veiled
 from playfilo.workspace.snapshot_store import SnapshotStore
 from playfilo.workspace.survey import Survey, survey
+from playfilo.workspace.vcs_data import is_repository, repositories_around
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 from playfilo.store import folders, sessions
 from playfilo.store.base import Store, sql_text
 from playfilo.store.sessions import SessionInfo
-from playfilo.workspace.branch import branch_of
 from playfilo.workspace.project import main_folder_of, work_tree_of
+from playfilo.workspace.repository.branch import branch_of
 
 
 def latest_session(store: Store, folder: Path, project: str) -> SessionInfo | None:

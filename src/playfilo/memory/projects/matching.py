@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count, islice
 
 from playfilo.store.folders import Folder
-from playfilo.workspace.identity import ANY_ROOT
+from playfilo.workspace.repository.identity import ANY_ROOT
 
 
 def projects_of(folders: Sequence[Folder], known: Sequence[Folder]) -> list[str]:

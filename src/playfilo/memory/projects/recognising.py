@@ -11,8 +11,8 @@ from playfilo.store import folders
 from playfilo.store.base import Store, StoreError, sql_text
 from playfilo.store.folders import Folder
 from playfilo.workspace import layout
-from playfilo.workspace.identity import lineage_of, stamps_of, version_of
 from playfilo.workspace.project import main_folder_of
+from playfilo.workspace.repository.identity import lineage_of, stamps_of, version_of
 
 _WAIT_SECONDS = 0.5
 """A command that only reads must not queue behind a writer. The next one notes the folder."""

@@ -17,8 +17,8 @@ from playfilo.memory.why.revisions import Cause, Revision
 from playfilo.text import one_line
 from playfilo.workspace.blame import is_binary, lines_of, work_tree_here
 from playfilo.workspace.project import work_tree_of
+from playfilo.workspace.repository.user_commits import Commit, CommittedFile, UserCommits
 from playfilo.workspace.settings import SnapshotSettings
-from playfilo.workspace.user_commits import Commit, CommittedFile, UserCommits
 
 MAX_FILES = 2000
 

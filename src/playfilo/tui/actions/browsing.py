@@ -15,11 +15,11 @@ from playfilo.history.nodes import Node, short
 from playfilo.history.notes import carryover, is_instruction, is_note
 from playfilo.history.tasks import task_mark
 from playfilo.text import one_line
-from playfilo.tui.diffs import file_names
-from playfilo.tui.outline import Twig, outline
-from playfilo.tui.paint import Line, clipped, paint, plain
+from playfilo.tui.drawing.diffs import file_names
+from playfilo.tui.drawing.outline import Twig, outline
+from playfilo.tui.drawing.paint import Line, clipped, paint, plain
+from playfilo.tui.drawing.screen import Screen
 from playfilo.tui.picker import Picker, Row
-from playfilo.tui.screen import Screen
 from playfilo.types import Hit, Scope, SnapshotError
 
 _TALK = ("user", "assistant", "toolResult", "bashExecution", "compaction", "branch_summary", "custom_message")

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from playfilo.text import one_line
 from playfilo.tui.app import App
-from playfilo.tui.cards import output_card
-from playfilo.tui.paint import Line, duration, plain
+from playfilo.tui.drawing.cards import output_card
+from playfilo.tui.drawing.paint import Line, duration, plain
 from playfilo.tui.picker import Picker, Row, matching
 from playfilo.types import JobInfo
 

@@ -7,9 +7,9 @@ from rich.text import Text
 
 from playfilo import events
 from playfilo.tui.app import App
-from playfilo.tui.cards import diff_card, facts_card
-from playfilo.tui.footer import tilde
-from playfilo.tui.paint import paint, plain
+from playfilo.tui.drawing.cards import diff_card, facts_card
+from playfilo.tui.drawing.footer import tilde
+from playfilo.tui.drawing.paint import paint, plain
 from playfilo.tui.picker import Picker, Row, matching
 from playfilo.types import PermissionAnswer, PermissionRequest
 

@@ -9,12 +9,12 @@ from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.describe import age, is_shown, preview, speaker
 from playfilo.history.nodes import short
 from playfilo.text import count, one_line
+from playfilo.tui.actions.travel import offer_restore
 from playfilo.tui.app import App
-from playfilo.tui.cards import facts_card
-from playfilo.tui.footer import tilde
-from playfilo.tui.paint import Line, clipped, plain
+from playfilo.tui.drawing.cards import facts_card
+from playfilo.tui.drawing.footer import tilde
+from playfilo.tui.drawing.paint import Line, clipped, plain
 from playfilo.tui.picker import Picker, Row, matching
-from playfilo.tui.travel import offer_restore
 from playfilo.types import SessionInfo
 
 _REPLAYED = 30

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from playfilo.text import one_line
 from playfilo.tui.app import App
-from playfilo.tui.paint import compact_number, plain
+from playfilo.tui.drawing.paint import compact_number, plain
 from playfilo.tui.picker import Picker, Row, choice_picker, matching
 from playfilo.types import THINKING_LEVELS
 

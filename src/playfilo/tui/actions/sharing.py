@@ -14,10 +14,10 @@ from playfilo.fs import private_opener, user_path
 from playfilo.history.messages import AssistantMessage
 from playfilo.text import count, well_formed
 from playfilo.tui.app import App
-from playfilo.tui.cards import diff_card
-from playfilo.tui.diffs import diff_heading
-from playfilo.tui.footer import tilde
-from playfilo.tui.paint import paint
+from playfilo.tui.drawing.cards import diff_card
+from playfilo.tui.drawing.diffs import diff_heading
+from playfilo.tui.drawing.footer import tilde
+from playfilo.tui.drawing.paint import paint
 from playfilo.types import ExportFormat, FileDiff
 
 _CLIPBOARDS = (["pbcopy"], ["wl-copy"], ["xclip", "-selection", "clipboard"], ["xsel", "--input", "--clipboard"])

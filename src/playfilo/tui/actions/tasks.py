@@ -11,15 +11,15 @@ from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.nodes import Node, short
 from playfilo.history.tasks import task_mark
 from playfilo.text import one_line
-from playfilo.tui import cards
+from playfilo.tui.actions.sharing import show_diffs
 from playfilo.tui.app import App
-from playfilo.tui.diffs import file_names
-from playfilo.tui.markdown import render_markdown
-from playfilo.tui.paint import Line, clipped, paint, plain, rule
+from playfilo.tui.drawing import cards
+from playfilo.tui.drawing.diffs import file_names
+from playfilo.tui.drawing.markdown import render_markdown
+from playfilo.tui.drawing.paint import Line, clipped, paint, plain, rule
+from playfilo.tui.drawing.task_rows import MARKS
 from playfilo.tui.picker import Picker, Row, matching
-from playfilo.tui.sharing import show_diffs
 from playfilo.tui.task_figures import figures, left_behind, smallest_passing, table
-from playfilo.tui.task_rows import MARKS
 from playfilo.tui.transcript import Transcript
 from playfilo.types import FileDiff, MergeConflict, SessionInfo, TaskInfo
 

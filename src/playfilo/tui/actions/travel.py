@@ -7,9 +7,9 @@ from playfilo.history.messages import UserMessage
 from playfilo.history.nodes import Node, short
 from playfilo.history.notes import is_instruction
 from playfilo.text import count, one_line
+from playfilo.tui.actions.browsing import search_picker, tree_picker
 from playfilo.tui.app import App
-from playfilo.tui.browsing import search_picker, tree_picker
-from playfilo.tui.diffs import file_names
+from playfilo.tui.drawing.diffs import file_names
 from playfilo.types import FileMove, SnapshotError
 
 _RECAP = 4

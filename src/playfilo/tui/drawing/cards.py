@@ -15,8 +15,8 @@ from playfilo.history.messages import Image, Message, ToolCall, ToolResultMessag
 from playfilo.history.nodes import short
 from playfilo.history.plan import PLAN_FIELD, PlanStep, read_plan
 from playfilo.text import count, one_line
-from playfilo.tui.diffs import diff_rows, file_names
-from playfilo.tui.paint import Line, clipped, compact_number, paint, plain
+from playfilo.tui.drawing.diffs import diff_rows, file_names
+from playfilo.tui.drawing.paint import Line, clipped, compact_number, paint, plain
 
 OUTPUT_LINES = 5
 _DIFF_LINES = 24

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from playfilo.text import count
-from playfilo.tui.paint import plain
+from playfilo.tui.drawing.paint import plain
 from playfilo.types import FileDiff
 
 _HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")

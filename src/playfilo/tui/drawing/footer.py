@@ -11,7 +11,7 @@ from playfilo import Agent, PlayfiloError, events
 from playfilo.history.messages import Usage, total_usage
 from playfilo.history.totals import usage_of
 from playfilo.text import count, one_line
-from playfilo.tui.paint import Line, compact_number, plain, spread
+from playfilo.tui.drawing.paint import Line, compact_number, plain, spread
 from playfilo.types import PlanStep
 
 _METER_CELLS = 8

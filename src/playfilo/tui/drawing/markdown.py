@@ -10,8 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from playfilo.text import printable
-from playfilo.tui.highlight import Highlighter
-from playfilo.tui.paint import Line, laid_out, paint, rule, unwrapped
+from playfilo.tui.drawing.highlight import Highlighter
+from playfilo.tui.drawing.paint import Line, laid_out, paint, rule, unwrapped
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

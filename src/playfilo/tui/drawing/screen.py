@@ -16,7 +16,7 @@ from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.renderer import print_formatted_text
 
-from playfilo.tui.paint import Line, paint, plain
+from playfilo.tui.drawing.paint import Line, paint, plain
 
 _FRAME_SECONDS = 0.025
 

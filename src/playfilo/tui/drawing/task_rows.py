@@ -7,7 +7,7 @@ from rich.text import Text
 
 from playfilo import events
 from playfilo.text import one_line
-from playfilo.tui.paint import Line, plain, spread
+from playfilo.tui.drawing.paint import Line, plain, spread
 from playfilo.tui.task_figures import figures
 from playfilo.types import TaskInfo
 

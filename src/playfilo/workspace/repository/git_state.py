@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playfilo.text import count, one_line
 from playfilo.workspace.project import git_folder, work_tree_of
-from playfilo.workspace.user_git import UserGit
+from playfilo.workspace.repository.user_git import UserGit
 
 _PATIENCE_SECONDS = 1
 _NOTHING = "PLAYFILO_NOTHING"

@@ -14,8 +14,8 @@ from playfilo.fs import user_path
 from playfilo.text import one_line
 from playfilo.workspace.disk import signature
 from playfilo.workspace.project import common_folder, git_folder
+from playfilo.workspace.repository.user_git import UserGit
 from playfilo.workspace.snapshot import NO_COMMIT
-from playfilo.workspace.user_git import UserGit
 
 ANY_ROOT = "unknown"
 """The root of a shallow clone, or of a history that is too long to walk now."""

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from playfilo.workspace.repository.user_git import UserGit
 from playfilo.workspace.snapshot import FILE, PROGRAM
-from playfilo.workspace.user_git import UserGit
 
 _COMMITTED = re.compile(rb"^committer .* (\d+) [+-]\d+$", re.MULTILINE)
 _PARENT = re.compile(rb"^parent (\w+)$", re.MULTILINE)

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import NamedTuple, Protocol
 
-from playfilo.workspace.objects import (
+from playfilo.workspace.sharing.objects import (
     FOLDER,
     Commit,
     Object,

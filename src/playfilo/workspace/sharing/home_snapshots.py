@@ -10,8 +10,8 @@ from itertools import groupby
 
 from playfilo.config import Config
 from playfilo.workspace.layout import SHARED
-from playfilo.workspace.objects import Object
 from playfilo.workspace.settings import SnapshotSettings
+from playfilo.workspace.sharing.objects import Object
 from playfilo.workspace.snapshot import SnapshotError
 from playfilo.workspace.snapshot_store import SnapshotStore, work_tree_key
 

@@ -1,0 +1,1 @@
+"""Turning what happens into lines on the terminal."""
