@@ -10,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playfilo.agent.tool import ToolError
+from playfilo.sandbox.environment import Environment
 from playfilo.text import MASK
 from playfilo.tools import output, processes
 from playfilo.tools.bash import BASH, run_shell
+from playfilo.tools.job import JOB
 from tests.support.toolbox import SECRET, call, context_in, said
 
 
@@ -185,3 +187,7 @@ async def test_a_missing_program_is_answered_with_its_numbered_name(project, mon
     monkeypatch.setenv("PATH", f"{project}:/nowhere:{os.environ['PATH']}")
     assert (await said(BASH, project, command="snake a.py")).endswith("[There is no `snake` here. Try `snake3`.]")
     assert (await said(BASH, project, command="snak a.py")).endswith("[Exit code 127]")
+    context = context_in(project, _environment=Environment(project, os.environ))
+    results = [await BASH.run({"command": "snake a.py", "background": True}, context)]
+    results.append(await JOB.run({"id": 1, "action": "wait"}, context))
+    assert any("Try `snake3`" in result.content[0].text for result in results)

@@ -127,7 +127,7 @@ async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
         job = await _Shell(arguments["command"], context, then=then).as_job()
         await asyncio.wait([job.task], timeout=_FIRST_MOMENT)
         if job.task.done():
-            return job_result(job)
+            return job_result(job, context)
         return ToolResult.of(f"[Started job {job.id}. {_NEXT}]", _job_details(job))
     timeout = min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT)
     outcome = await run_shell(arguments["command"], context, timeout)
@@ -153,8 +153,10 @@ def _numbered_instead(output: str, environ: Mapping[str, str]) -> str | None:
     return None
 
 
-def job_result(job: Job) -> ToolResult:
+def job_result(job: Job, context: ToolContext) -> ToolResult:
     output, status = job.report()
+    if job.info.exit_code == _NOT_FOUND and (hint := _numbered_instead(output, context.environ)):
+        status += f"\n{hint}"
     text = f"{output or '[No new output]'}\n\n{status}"
     return ToolResult.of(text, _job_details(job), is_error=bool(job.info.exit_code))
 

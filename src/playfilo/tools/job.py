@@ -14,7 +14,7 @@ async def _run(arguments: JsonObject, context: ToolContext) -> ToolResult:
         await asyncio.wait([job.task], timeout=min(arguments.get("timeout") or DEFAULT_TIMEOUT, MAX_TIMEOUT))
     elif arguments["action"] == "stop":
         await job.stop()
-    return job_result(job)
+    return job_result(job, context)
 
 
 JOB = Tool(
