@@ -33,7 +33,7 @@ def test_try_picks_the_smallest_that_passes_and_the_others_can_be_adopted(server
     attempts = sorted(json.loads(done.stdout), key=lambda each: (each["passed"], each["added"]))
     assert [(each["passed"], each["picked"]) for each in attempts] == [(False, False), (True, True), (True, False)]
     assert texts(repository)["src/b.txt"] == "good\n"
-    assert "Written." in run("life").stdout
+    assert "Written." in run("life").stdout and run("sessions").stdout.count("task)") == 3
 
     bad = short(attempts[0]["head"])
     assert "+bad" in run("adopt", "--diff", bad).stdout

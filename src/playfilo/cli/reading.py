@@ -20,6 +20,7 @@ from playfilo.memory.trace import Move, TraceMode, TraceScope, moves_of, project
 from playfilo.memory.view import resolve
 from playfilo.store import sessions
 from playfilo.store.sessions import OURS, SessionInfo
+from playfilo.store.tasks import is_task
 from playfilo.text import one_line
 
 _COUNT = click.IntRange(0)
@@ -130,6 +131,7 @@ def _move_json(move: Move) -> JsonObject:
 
 def _session_line(session: SessionInfo, title: str) -> str:
     tags = [session.origin] * (session.origin != OURS) + [*filter(None, (session.folder, session.branch))]
+    tags += ["task"] * is_task(session)
     title += f"  ({', '.join(tags)})" * bool(tags)
     start = [session.author and f"by {session.author}", session.base_commit and f"from {session.base_commit[:7]}"]
     begun = one_line(" ".join(filter(None, start)), 100)
