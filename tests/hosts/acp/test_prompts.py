@@ -46,7 +46,7 @@ async def test_a_prompt_streams_its_text_thinking_steps_plan_and_usage(server, p
         await client.new_session(project)
         assert not client.updates("available_commands_update")  # Not before the editor knows the session.
         answer = await client.prompt("Mend it.")
-    assert answer["stopReason"] == "end_turn" and answer["usage"]["totalTokens"] > 110
+    assert answer["stopReason"] == "end_turn"
     assert client.said() == ["I will look.", "All done now."] and len(client.updates("agent_message_chunk")) > 2
     assert client.said("agent_thought_chunk") == ["Let me think."]
     assert client.updates("plan")[0]["entries"] == [{"content": "Mend", "priority": "medium", "status": "in_progress"}]
@@ -61,6 +61,7 @@ async def test_a_prompt_streams_its_text_thinking_steps_plan_and_usage(server, p
     ]
     usage = client.updates("usage_update")[-1]
     assert 0 < usage["used"] < usage["size"] and usage["cost"]["amount"] > 0
+    assert usage["cumulativeUsage"]["totalTokens"] > 110
     assert client.updates("session_info_update")[-1]["title"] == "Mend it."
 
 
@@ -317,7 +318,9 @@ async def test_a_task_is_a_step_and_its_tokens_count(server, project):
     )
     async with connected(server) as client:
         await client.new_session(project)
-        assert (await client.prompt("Go."))["usage"]["totalTokens"] == 1113
+        await client.prompt("Go.")
+    tokens = client.updates("usage_update")[-1]["cumulativeUsage"]
+    assert (tokens["inputTokens"], tokens["outputTokens"], tokens["totalTokens"]) == (1110, 3, 1113)
     task = client.steps()[1]
     assert (task["title"], task["status"], shown(task)) == ("Task 1: Look around.", "completed", ["Found it."])
     assert client.said() == ["Done."]

@@ -27,7 +27,6 @@ class Session:
         self._work: asyncio.Task[schema.StopReason] | None = None
         self._is_cancelled = False
         self._in_session = agent.stats().session.usage if agent.head else None
-        self._in_prompt: Usage | None = None
         # The response that opens the session has the menus, and an editor starts with no plan and no title.
         self._told = {type(each): each for each in self._menus()}
         self._told[schema.AgentPlanUpdate] = schema.AgentPlanUpdate(entries=[])
@@ -47,7 +46,7 @@ class Session:
 
     async def prompt(self, blocks: Sequence[Block]) -> schema.PromptResponse:
         self.require_idle()
-        self._in_prompt, self._is_cancelled = None, False
+        self._is_cancelled = False
         self._work = asyncio.create_task(self._answer(blocks))
         try:
             stop = await self._work
@@ -58,9 +57,7 @@ class Session:
         finally:
             self._work = None
             self.tell_changes()
-        return schema.PromptResponse(
-            stop_reason="cancelled" if self._is_cancelled else stop, usage=_tokens(self._in_prompt)
-        )
+        return schema.PromptResponse(stop_reason="cancelled" if self._is_cancelled else stop)
 
     async def cancel(self) -> None:
         """Returns once the prompt has ended."""
@@ -111,7 +108,6 @@ class Session:
                 self.tell_changes()
 
     def _count(self, usage: Usage | None) -> None:
-        self._in_prompt = total_usage([self._in_prompt, usage])
         self._in_session = total_usage([self._in_session, usage])
 
     def _menus(self) -> list[BaseModel]:
@@ -132,7 +128,10 @@ class Session:
         if window := self.agent.context_window:
             spent = self._in_session and self._in_session.cost
             cost = schema.Cost(amount=spent.total, currency="USD") if spent else None
-            self._tell(schema.UsageUpdate(used=self.agent.context_tokens, size=window, cost=cost))
+            update = schema.UsageUpdate(used=self.agent.context_tokens, size=window, cost=cost)
+            if self._in_session:
+                update.cumulative_usage = _tokens(self._in_session)
+            self._tell(update)
 
     def _tell(self, *updates: BaseModel) -> None:
         """Only those that differ from the last of their kind."""
@@ -142,12 +141,10 @@ class Session:
                 self.editor.update(update)
 
 
-def _tokens(usage: Usage | None) -> schema.Usage | None:
-    if not usage:
-        return None
-    return schema.Usage(
+def _tokens(usage: Usage) -> schema.CumulativeUsage:
+    return schema.CumulativeUsage(
         total_tokens=usage.tokens,
-        input_tokens=usage.input,
+        input_tokens=usage.tokens - usage.output,  # The protocol counts cached tokens as input.
         output_tokens=usage.output,
         cached_read_tokens=usage.cache_read,
         cached_write_tokens=usage.cache_write,
