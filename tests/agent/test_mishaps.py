@@ -91,6 +91,15 @@ async def test_a_second_call_as_text_is_a_failure(server, project):
     assert len(server.requests) == 2
 
 
+async def test_a_call_that_the_server_announces_and_drops_is_asked_for_once_more(server, project, notices):
+    dropped = Reply("I will run it.", stop="tool_calls")
+    server.script(dropped, Reply(calls=[call("bash", command="touch ran")]), dropped, Reply("Done.", stop="tool_calls"))
+    async with agent_on(server, on_event=notices) as agent:
+        assert (await agent.prompt("go")).text == "Done."
+    assert ["none arrived" in request.messages[-1].text for request in server.requests] == [False, True, False, True]
+    assert (project / "ran").exists() and "--tool-call-parser" in notices[0]
+
+
 async def test_a_refused_image_gives_way_to_a_remark_for_good(server, project, notices):
     good, bad = picture(), picture("JPEG")
     refusal = Failure("invalid", "Could not process image")

@@ -17,6 +17,10 @@ _NO_CALL_TEXT = (
     "No tool was called: your last reply has a call in its text, and text is never run. Make the call again through "
     "the tool-calling interface, with valid arguments. If it was only an example, go on without repeating it."
 )
+_LOST_CALL_TEXT = (
+    "No tool was called: the server says that your last reply made a call, but none arrived. Make it again, with "
+    "valid arguments. If you made none, give your answer again."
+)
 _REFUSED_IMAGE = Text("(An image was left out: the model's server refused it.)")
 
 
@@ -38,16 +42,21 @@ def require_an_answer(runtime: Runtime, reply: AssistantMessage) -> None:
 
 
 def point_out_written_call(runtime: Runtime, reply: AssistantMessage) -> bool:
-    """Whether the reply had a call as text, and the model is to try again. Raises if it was told just before."""
-    if not writes_a_call(reply, runtime.tools):
+    """Whether the model wrote a call that did not arrive as one, and is to try again. It is told only once in a row."""
+    name, path = runtime.model.info.name, runtime.session.path
+    if writes_a_call(reply, runtime.tools):
+        if _was_just_told(path):
+            raise ModelError(f"{name} wrote a tool call as text again, so nothing was run. {CHECK_THE_PARSER}")
+        slip, remark = "wrote a tool call as text", _NO_CALL_TEXT
+    elif reply.stop_reason == "toolUse" and not reply.calls and not _was_just_told(path):
+        # A second one is taken for the answer, since a server may end every reply so.
+        slip, remark = "announced a tool call that never arrived", _LOST_CALL_TEXT
+    else:
         return False
-    name = runtime.model.info.name
-    if _was_just_told(runtime.session.path):
-        raise ModelError(f"{name} wrote a tool call as text again, so nothing was run. {CHECK_THE_PARSER}")
     update = runtime.session.begin_update()
-    update.append("custom_message", customType=_NO_CALL, content=_NO_CALL_TEXT, display=False)
+    update.append("custom_message", customType=_NO_CALL, content=remark, display=False)
     runtime.session.apply(update)
-    runtime.dispatcher.warn(f"{name} wrote a tool call as text, so nothing was run; it was told. {CHECK_THE_PARSER}")
+    runtime.dispatcher.warn(f"{name} {slip}, so nothing was run; it was told. {CHECK_THE_PARSER}")
     return True
 
 

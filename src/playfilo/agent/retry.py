@@ -51,7 +51,7 @@ def _with_cost_of(wasted: Usage | None, reply: AssistantMessage) -> AssistantMes
 
 def _wait_after(error: ModelError, retries: int, settings: RetrySettings) -> float:
     """Raises if there is to be no other attempt."""
-    if error.kind != "transient" or not settings.enabled:
+    if error.kind != "transient" or not (settings.enabled and settings.attempts):
         raise error
     if retries >= settings.attempts:
         raise ModelError(f"{error} (gave up after {count(retries, 'retry', 'retries')})", usage=error.usage)

@@ -319,6 +319,7 @@ async def test_a_task_is_a_step_and_its_tokens_count(server, project):
     async with connected(server) as client:
         await client.new_session(project)
         await client.prompt("Go.")
+        assert [each["title"] for each in (await client.result("session/list"))["sessions"]] == ["Go."]
     tokens = client.updates("usage_update")[-1]["cumulativeUsage"]
     assert (tokens["inputTokens"], tokens["outputTokens"], tokens["totalTokens"]) == (1110, 3, 1113)
     task = client.steps()[1]

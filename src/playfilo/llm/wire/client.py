@@ -183,7 +183,7 @@ class Client(ABC):
         usage = self._usage(response)
         check_ending(response, self.target.name, usage, self._redactor)
         content = tuple(self.decode(response.parts))
-        calls = any(isinstance(part, ToolCall) for part in content)
+        calls = response.finish_reason == "tool_call" or any(isinstance(part, ToolCall) for part in content)
         return AssistantMessage(
             content,
             stop_reason="length" if ran_out_of_room(response) else "toolUse" if calls else "stop",
