@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from playfilo import Image, LimitReached, PlayfiloError, Tool, ToolResult, events
+from playfilo.history.repair import STOPPED
 from playfilo.text import MASK
 from tests.support.fake_server import ANTHROPIC, PROTOCOLS, Call, Failure, Hold, Reply, Tokens, call
 from tests.support.graphs import said
@@ -111,17 +112,37 @@ async def test_steering_comes_before_the_next_request_and_a_follow_up_when_the_r
     assert server.requests[-1].text.split() == ["go", "ran", "now", "first", "stop", "later"]
 
 
-async def test_abort_hands_back_the_queue_and_keeps_the_partial_reply_out_of_the_context(server, project):
-    server.script(hold := Hold("half a sentence here"))
-    async with agent_on(server) as agent:
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+async def test_abort_hands_back_the_queue_and_the_model_sees_where_it_was_stopped(server, project, protocol):
+    hold = Hold(Reply("I will list them.", thinking="Unfinished.", calls=[call("bash", command="ls -l")]))
+    server.script(Reply(thinking="First.", calls=[call("bash", command="echo ran")]), hold)
+    async with agent_on(server, protocol) as agent:
+        heard, said_so_far = asyncio.Event(), []
+
+        def listen(event):
+            if isinstance(event, events.ReplyDelta) and event.delta.kind == "text":
+                said_so_far.append(event.delta.text)
+                if "".join(said_so_far) == "I will list them.":
+                    heard.set()
+
+        agent.subscribe(listen)
         running = asyncio.create_task(agent.prompt("go"))
-        await hold.reached()
+        await heard.wait()
         agent.steer("now")
         agent.follow_up("later")
         assert [message.text for message in await agent.abort()] == ["now", "later"]
         assert (await running).stop_reason == "aborted"
         await agent.prompt("again")
-    assert server.requests[-1].text.split() == ["go", "again"]
+        await agent.prompt("more")
+    _, stopped, after, last = (request.messages for request in server.requests)
+    assert after[:3] == stopped and last[: len(after)] == after
+    assert (after[3].role, after[3].text, after[3].calls, after[3].thinking) == (
+        "assistant",
+        "I will list them.",
+        [],
+        [],
+    )
+    assert " ".join(message.text for message in after[4:]).split() == [*STOPPED.split(), "again"]
 
 
 async def test_cancelling_a_prompt_stops_the_run(server, project):

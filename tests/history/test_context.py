@@ -6,7 +6,7 @@ import pytest
 from playfilo.formats.read import read_source
 from playfilo.history.context import context, live_path, pi_context
 from playfilo.history.messages import AssistantMessage, Image, Text, Thinking, ToolCall, ToolResultMessage, UserMessage
-from playfilo.history.repair import INTERRUPTED, Audience, repair
+from playfilo.history.repair import INTERRUPTED, STOPPED, STOPPED_EARLY, Audience, repair
 from playfilo.store import graph, sessions
 from playfilo.store.opening import memory_store
 from playfilo.text import MASK
@@ -66,9 +66,18 @@ def test_calls_and_results_are_paired_in_order():
 
 def test_what_no_provider_takes_is_left_out():
     broken = UserMessage((Text("half \ud83d"), Image("bm90IGFuIGltYWdl", "image/png")))
-    failed = AssistantMessage((Text("partial"), ToolCall("c", "t")), "aborted")
+    failed = AssistantMessage((Text("partial"), ToolCall("c", "t")), "error")
     sent = repair([ask(" "), broken, failed, AssistantMessage(())], AUDIENCE)[0]
     assert [message.text for message in sent] == ["half \ufffd\n(An image was left out: it is damaged or too large.)"]
+
+
+def test_a_stopped_reply_is_sent_as_its_words_and_costs_no_reasoning():
+    before = thought([ask("go")], "one")
+    half = AssistantMessage((Thinking("hm"), Text("half", "item-id"), ToolCall("c", "t")), "aborted")
+    history = thought([*before, half, ask("again"), AssistantMessage((Thinking("hm"),), "aborted"), ask("on")], "two")
+    sent = repair(history, AUDIENCE)[0]
+    assert sent[:3] == before and sent[3].content == (Text("half"),) and reasoning(history) == ["one", "two"]
+    assert sent[4:8] == [ask(STOPPED), ask("again"), ask(STOPPED_EARLY), ask("on")]
 
 
 def test_a_blank_signed_text_returns_with_its_reasoning_and_leaves_with_it():

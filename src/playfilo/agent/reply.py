@@ -116,7 +116,7 @@ def _failure_on_record(run: Run, streamed: list[str]) -> Iterator[None]:
 
 
 def _commit_failure(run: Run, text: str, stop_reason: str, error: str | None, usage: Usage | None = None) -> None:
-    """For the record: a failed reply is never sent to a model."""
+    """An error is only for the record. Of a reply that was stopped, the model is later sent the words."""
     info = run.runtime.model.info
     content = (Text(text),) if text else ()
     if usage:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import chain, count
+from typing import TypeGuard
 
 from playfilo.history.images import acceptable
 from playfilo.history.jsontext import dumps, map_strings
@@ -26,6 +27,8 @@ from playfilo.text import MASK, well_formed
 INTERRUPTED = (
     "Interrupted, outcome unknown: this call may have run in full, in part or not at all. Check before repeating it."
 )
+STOPPED = "[Your reply was stopped here, before it was finished.]"
+STOPPED_EARLY = "[You were stopped here, before you had replied.]"
 
 _UNSAFE = re.compile(r"[^a-zA-Z0-9_-]")
 _KIMIS_ID = re.compile(r"[ -~]{1,128}")
@@ -58,7 +61,7 @@ def repair(messages: Sequence[Message], audience: Audience) -> tuple[list[Messag
     # to the last reply whose surroundings changed, be it by another model or prompt, a compaction, an edit or a mask.
     history, withheld = sha256(), 0
     for index, message in enumerate(sendable):
-        if isinstance(message, AssistantMessage) and not _is_intact(message, audience, history.hexdigest()[:16]):
+        if _may_have_reasoning(message) and not _is_intact(message, audience, history.hexdigest()[:16]):
             withheld = index + 1
         history.update(_visible(message).encode())
     sendable[:withheld] = map(_without_reasoning, sendable[:withheld])
@@ -70,6 +73,9 @@ def _cleaned(messages: Sequence[Message], audience: Audience) -> Iterator[Messag
     images = sum(isinstance(part, Image) for message in messages for part in message.content)
     too_old = iter(range(math.ceil((images - _MAX_IMAGES) / _IMAGES_AT_ONCE) * _IMAGES_AT_ONCE))
     for message in messages:
+        if isinstance(message, AssistantMessage) and message.stop_reason == "aborted":
+            yield from _as_stopped(message)
+            continue
         if isinstance(message, AssistantMessage):
             parts = tuple(filter(None, map(_clean_reply_part, message.content)))
             if message.failed or not any(map(_is_visible, parts)):
@@ -83,6 +89,13 @@ def _cleaned(messages: Sequence[Message], audience: Audience) -> Iterator[Messag
         if content or isinstance(message, ToolResultMessage):
             content = content or (Text("(no output)"),)
             yield message if content == message.content else replace(message, content=content)
+
+
+def _as_stopped(reply: AssistantMessage) -> Iterator[Message]:
+    """Only its words: reasoning that broke off has no signature, and its calls never ran."""
+    if said := _clean_text(Text(reply.text)):
+        yield AssistantMessage((said,), "aborted", reply.api, reply.provider, reply.model)
+    yield UserMessage((Text(STOPPED if said else STOPPED_EARLY),))
 
 
 def _clean_content(part: Content, audience: Audience, too_old: Iterator[int]) -> Content | None:
@@ -167,6 +180,11 @@ def _fresh_id(call: ToolCall, reply: AssistantMessage, used: set[str], audience:
             call_id = digest[:9] if nine else f"call_{digest[:24]}"
     used.add(call_id)
     return call_id
+
+
+def _may_have_reasoning(message: Message) -> TypeGuard[AssistantMessage]:
+    """A stopped reply is sent without any, and must not cost the replies before it theirs."""
+    return isinstance(message, AssistantMessage) and message.stop_reason != "aborted"
 
 
 def _is_intact(reply: AssistantMessage, audience: Audience, history: str) -> bool:

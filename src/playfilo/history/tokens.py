@@ -18,7 +18,7 @@ def text_tokens(text: str) -> int:
 
 def message_tokens(message: Message) -> int:
     if isinstance(message, AssistantMessage) and message.failed:
-        return 0
+        return text_tokens(message.text) if message.stop_reason == "aborted" else 0
     return _PER_MESSAGE + sum(
         _PER_IMAGE
         if isinstance(part, Image)

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from playfilo import open_history
+from playfilo.history.repair import STOPPED, STOPPED_EARLY
 from playfilo.hosts.rpc import lines
 from tests.support.acp import connected, text
 from tests.support.fake_server import Hold, Reply, call
@@ -116,7 +117,8 @@ async def test_cancel_ends_a_reply_a_command_and_a_question(server, project):
         await cancelled(client.begin("At once."))
         await client.prompt("Again.")
     asked = [message.text for message in server.requests[-1].messages if message.role == "user"]
-    assert "\n".join(asked).split() == ["Talk.", "Sleep.", "Ask.", "At", "once.", "Again."]
+    first, rest = "\n".join(asked).replace(STOPPED_EARLY, STOPPED).split(STOPPED, 1)
+    assert (first + rest.replace(STOPPED, "")).split() == ["Talk.", "Sleep.", "Ask.", "At", "once.", "Again."]
     assert not (project / "made").exists()
 
 

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from playfilo import Block, open_agent
+from playfilo.history.repair import STOPPED, STOPPED_EARLY
 from tests.support.fake_server import Failure, Hold, Reply, Tokens, call
 from tests.support.rpc import among, connected, kinds
 from tests.support.running import agent_on, configure
@@ -70,7 +71,8 @@ async def test_queues_abort_and_a_busy_agent(rpc, server):
         assert kinds(client.records)[-5:] == ["message_end", "turn_end", "agent_end", "agent_settled", "response"]
         assert client.records[-2]["aborted"] and client.records[-4]["message"]["stopReason"] == "aborted"
         await client.prompt("Again")
-    assert server.requests[-1].text == "First\n\nKept\n\nAgain"
+    asked = "\n\n".join(message.text for message in server.requests[-1].messages if message.role == "user")
+    assert asked in (f"First\n\n{note}\n\nKept\n\nAgain" for note in (STOPPED, STOPPED_EARLY))
 
 
 async def test_retries_failures_and_limits_all_settle(rpc, server):
