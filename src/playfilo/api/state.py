@@ -161,7 +161,7 @@ class AgentState:
         return statistics(self._runtime)
 
     def list_models(self) -> list[ListedModel]:
-        """It reads the catalog and asks your own servers, which takes a moment. Any thread may call it."""
+        """The usable ones first. It asks your own servers, which takes a moment. Any thread may call it."""
         return list_models(self._runtime.services.config, self._runtime.chosen_model)
 
     def list_files(self) -> list[str]:

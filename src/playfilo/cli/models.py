@@ -24,7 +24,7 @@ def show_models(search: str, model: str | None = None, base_url: str | None = No
         return tell(f"No listed model has {search!r} in its name. Any id that a provider serves works with --model.")
     width = max(len(each.info.name) for each in found)
     lines = [f"{'model':{width}}  {'window':>9}  {'$/M in':>7}  {'$/M out':>7}  ready"]
-    for each in sorted(found, key=lambda each: not each.usable):
+    for each in found:
         window = "?" if each.info.window_is_guess else f"{each.info.context_window:,}"
         prices = f"{each.prices.input:7.2f}  {each.prices.output:7.2f}" if each.prices else f"{'?':>7}  {'?':>7}"
         lines.append(f"{each.info.name:{width}}  {window:>9}  {prices}  {'yes' if each.usable else 'no key'}")

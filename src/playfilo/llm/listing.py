@@ -35,6 +35,7 @@ def list_models(
 ) -> list[ListedModel]:
     """Those in `config.toml`, in the catalog and on the user's own servers. Any other id that is served works too.
 
+    The usable ones come first.
     Only a server that the user chose is asked: in the settings, by using it, or in `ask`, which `base_url` is for.
     """
     if isinstance(in_use, RemoteModel):
@@ -47,7 +48,7 @@ def list_models(
         chosen = name in ask or name in settings or provider != BUILT_IN.get(name)
         windows = _ask(name, provider, address, config) if address and chosen and is_own_server(name, provider) else {}
         listed += _models_of(name, provider, windows, is_usable(name, provider, config))
-    return listed
+    return sorted(listed, key=lambda each: not each.usable)
 
 
 def _models_of(name: str, provider: Provider, windows: dict[str, int | None], usable: bool) -> Iterator[ListedModel]:

@@ -31,7 +31,7 @@ async def next_thinking(app: App) -> None:
 async def _pick_model(app: App, query: str) -> str | None:
     listed = {each.info.name: each for each in await asyncio.to_thread(app.agent.list_models)}
     current = [info.name] if (info := app.agent.model) else []
-    names = list(dict.fromkeys([*current, *sorted(listed, key=lambda name: not listed[name].usable)]))
+    names = list(dict.fromkeys([*current, *listed]))
 
     def find(typed: str) -> Sequence[str]:
         found = matching(names, str)(typed)
