@@ -67,6 +67,12 @@ def test_a_resume_offers_to_restore_the_files_that_differ(launch, server, projec
     app.submit("second", then="OK.")
     assert ((project / "a.txt").read_text(), said(server.requests[-1])) == ("one\n", ["first", "second"])
 
+    fork = launch("-c")  # The first is still open.
+    fork.sees("this is a fork")
+    fork.submit("/diff", then="a.txt added +1 -0")
+    fork.submit("third", then="OK.")
+    fork.submit("/diff", then="a.txt added +1 -0")
+
 
 def test_a_jump_is_a_card_and_what_was_said_before_it_stays(launch, server):
     def jump(request):
@@ -109,6 +115,8 @@ def test_sessions_are_named_searched_forked_exported_and_resumed(launch, server,
     assert said(server.requests[-1]) == ["tell me", "go on"]
     app.submit("/fork", then="── Fork from")
     app.submit("", then="Forked at")
+    app.submit("/new", then="New session")
+    app.submit("/thinking high", then="Thinking is high")
     app.submit("/quit")
     app.ends()
     assert len(json.loads(playfilo("sessions", "--json").stdout)) == 3

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, overload
 
 from playfilo.agent import moves
@@ -22,7 +23,7 @@ from playfilo.history.nodes import Node
 from playfilo.memory.view import resolve, resolve_target
 from playfilo.session import opening
 from playfilo.session.session import Session
-from playfilo.store import snapshots
+from playfilo.store import graph, snapshots
 from playfilo.tasks.runner import Runner
 from playfilo.text import one_line
 from playfilo.tools.user_shell import ShellResult, UserShell
@@ -30,6 +31,7 @@ from playfilo.travel.files import FileMove
 from playfilo.travel.moves import rewind
 from playfilo.travel.undo import Confirm, UndoStack
 from playfilo.workspace.diff import FileDiff
+from playfilo.workspace.snapshot import SnapshotError
 
 T = TypeVar("T")
 
@@ -197,8 +199,12 @@ class Agent(AgentTasks):
         """How the project's files changed from one node, or from the session's first prompt, to another or to now."""
         self._runtime.session.require_store()
         runtime, view = self._runtime, self._runtime.view()
+        new = other and resolve(view, other).id
+        if node is None and (inherited := self._first_inherited_with_files()):
+            with suppress(SnapshotError):  # It may be of another project, or have been collected.
+                return await runtime.files.diff(runtime.session, inherited, new)
         old = self._first_with_files() if node is None else resolve(view, node).id
-        return await runtime.files.diff(runtime.session, old, other and resolve(view, other).id)
+        return await runtime.files.diff(runtime.session, old, new)
 
     async def differing_files(self) -> tuple[str, ...]:
         """Those that are not as the conversation left them, as after a resume. Empty where snapshots cannot tell."""
@@ -239,6 +245,13 @@ class Agent(AgentTasks):
         if (typed := parse_command(message.text)) and typed.name.lower() in self._registry.server_prompts:
             raise UsageError(f"/{typed.name} is an MCP server's prompt, and cannot be queued. Send it after this run.")
         return message
+
+    def _first_inherited_with_files(self) -> str | None:
+        """A fork's first prompt is its parent's."""
+        store = self._runtime.services.store
+        prompts = [place.id for place in graph.ancestor_places(store, self.session.start) if place.kind == "user"]
+        with_files = snapshots.nodes_with_files(store, prompts)
+        return next((prompt for prompt in reversed(prompts) if prompt in with_files), None)
 
     def _first_with_files(self) -> str:
         marks = snapshots.timeline(self._runtime.services.store, self.session_id)

@@ -50,7 +50,7 @@ class History:
 
     def sessions(self, *, all_projects: bool = False) -> list[SessionInfo]:
         """Newest first."""
-        return sessions.recent(self._store, None if all_projects else self._view().project)
+        return sessions.recent(self._store, None if all_projects else self._view().project, unused=True)
 
     def node(self, name: str = "HEAD") -> Node:
         return resolve(self._view(), name)

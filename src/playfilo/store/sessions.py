@@ -20,6 +20,8 @@ _SESSIONS = """SELECT id, project, continues, head, updated, file_size, details,
 # The previous release refuses any other, and may still have the store open.
 _DETAILS = ("header", "origin", "file", "start", "name", "title")
 _KEY = "(SELECT seq FROM pf_sessions WHERE id = ?)"
+_IS_USED = """EXISTS (SELECT 1 FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node
+    WHERE e.session = pf_sessions.seq AND p.kind NOT IN ('model_change', 'thinking_level_change'))"""
 _PAGE = 500
 _FEW = 8
 
@@ -115,10 +117,11 @@ def with_prefix(store: Store, prefix: str, limit: int) -> list[SessionInfo]:
     return list(_select(store, "WHERE id >= ? AND id < ? ORDER BY id LIMIT ?", prefix, prefix + "\U0010ffff", limit))
 
 
-def recent(store: Store, project: str | None, limit: int = 2**31) -> list[SessionInfo]:
-    """Newest first: one project's, or with `None` everyone's."""
-    where, parameters = ("WHERE project = ?", [sql_text(project)]) if project else ("", [])
-    return list(_select(store, f"{where} ORDER BY updated DESC, seq DESC LIMIT ?", *parameters, limit))
+def recent(store: Store, project: str | None, limit: int = 2**31, *, unused: bool = False) -> list[SessionInfo]:
+    """Newest first: one project's, or with `None` everyone's. An `unused` one has only a model or a thinking level."""
+    where, parameters = ("project = ?", [sql_text(project)]) if project else ("TRUE", [])
+    where += "" if unused else f" AND {_IS_USED}"
+    return list(_select(store, f"WHERE {where} ORDER BY updated DESC, seq DESC LIMIT ?", *parameters, limit))
 
 
 def conversations(store: Store, project: str) -> Iterator[SessionInfo]:

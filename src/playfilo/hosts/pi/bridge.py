@@ -85,7 +85,12 @@ class Bridge:
             left = None
             with suppress(StoreError):
                 left = next(
-                    (s.head for s in sessions.recent(self._services.store, None) if s.file == previous_file), None
+                    (
+                        s.head
+                        for s in sessions.recent(self._services.store, None, unused=True)
+                        if s.file == previous_file
+                    ),
+                    None,
                 )
             self.capture.log(SESSION_SWITCH, left, trigger="human", session=info.file)
         elif info.title is not None and not reloaded:
