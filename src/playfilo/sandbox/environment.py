@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playfilo.sandbox.jobs import Jobs
+from playfilo.sandbox.no_terminal import without_prompts
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Environment:
             words,
             executable=program,
             cwd=self.cwd,
-            env={**self.variables, "PLAYFILO_AGENT": "1", **self.jobs.mark()},
+            env={**without_prompts(self.variables), "PLAYFILO_AGENT": "1", **self.jobs.mark()},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

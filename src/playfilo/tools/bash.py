@@ -13,6 +13,7 @@ from playfilo.agent.tool import Tool, ToolContext, ToolResult, environment_of
 from playfilo.history.jsontext import JsonObject
 from playfilo.sandbox.effects import Running
 from playfilo.sandbox.jobs import Job
+from playfilo.sandbox.no_terminal import terminal_remark, with_vim_guarded
 from playfilo.text import well_formed
 from playfilo.tools.files import MAX_BYTES, MAX_LINES
 from playfilo.tools.output import Output
@@ -50,7 +51,7 @@ class _Shell:
 
     def __init__(self, text: str, context: ToolContext, *, then: str = "") -> None:
         self._text, self._environment, self._began = well_formed(text), environment_of(context), time.monotonic()
-        self._script = self._text + then
+        self._script = (with_vim_guarded(self._text) if self._environment.shell.endswith("bash") else self._text) + then
         self._output = Output(context)
         self._started: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self._run())
@@ -65,7 +66,7 @@ class _Shell:
         finally:
             self._output.add(b"", final=True)
             remark = self._environment.finish(self._output.tail(), code)
-        return code, remark
+        return code, "\n".join(filter(None, [terminal_remark(self._output.tail(), code), remark]))
 
     async def wait(self, timeout: float | None, *others: asyncio.Future[None] | asyncio.Future[int]) -> None:
         """Until it ends or one of the `others` is set. An abort ends every process of the command first."""
@@ -78,8 +79,8 @@ class _Shell:
     async def outcome(self) -> ShellOutcome:
         """Stops the command if it still runs."""
         await self._stop()
-        code, remark = (None, "") if self._task.cancelled() else self._task.result()
         output = self._output
+        code, remark = (None, terminal_remark(output.tail(), None)) if self._task.cancelled() else self._task.result()
         notice = output.notice() if output.truncated else ""
         return ShellOutcome(output.tail(), code, output.truncated, output.path, notice, remark)
 
