@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from playfilo import events, hooks, types
     from playfilo.agent.dispatch import Blocked
     from playfilo.agent.hooks import Block
+    from playfilo.agent.limits import LimitReached
     from playfilo.agent.output import OutputError
-    from playfilo.agent.run import LimitReached
     from playfilo.agent.tool import Tool, ToolContext, ToolError, ToolResult
     from playfilo.api.agent import Agent
     from playfilo.api.attachments import attach
@@ -57,7 +57,7 @@ _HOMES = {
     "api.agent": ["Agent"],
     "agent.dispatch": ["Blocked"],
     "agent.hooks": ["Block"],
-    "agent.run": ["LimitReached"],
+    "agent.limits": ["LimitReached"],
     "agent.tool": ["Tool", "ToolContext", "ToolError", "ToolResult"],
     "api.opening": ["open_agent"],
     "api.history": ["History", "open_history"],

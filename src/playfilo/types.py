@@ -1,7 +1,7 @@
 """The other types that the public API takes, returns and raises."""
 
 from playfilo.agent.approval import Approver, PermissionAnswer, PermissionRequest
-from playfilo.agent.events import CompactionReason, TaskInfo
+from playfilo.agent.events import CompactionReason, EndReason, TaskInfo
 from playfilo.agent.moves import THINKING_LEVELS
 from playfilo.agent.permissions import PermissionRules
 from playfilo.agent.statistics import Statistics
@@ -59,6 +59,7 @@ __all__ = [
     "Cost",
     "Delta",
     "Departure",
+    "EndReason",
     "ExportFormat",
     "FileDiff",
     "FileMove",

@@ -134,6 +134,9 @@ async def test_the_limits_and_the_total_cover_tasks(repository):
             made = sum(map(len, crew.requests.values()))
             assert made in (6, 7) if "max_cost" in limit else made == 6
             assert crew.agent.stats().session.usage.cost.total == pytest.approx(made / 100)
+            (end,) = crew.seen(events.AgentEnd)
+            assert ([end.reason], end.steps, end.usage.tokens) == ([*limit], made, made * 110)
+            assert end.usage.cost.total == pytest.approx(made / 100)
 
 
 async def test_hooks_and_rules_cover_tasks(repository, home):

@@ -82,11 +82,12 @@ class _Batch:
                         self._settle(index, await asyncio.shield(task))
 
     def answer_the_rest(self) -> None:
+        aborted = "Stopped at the run's time limit" if self._run.is_out_of_time else "Aborted by the user"
         for index, call in self._open.items():
             if index in self._output:
-                text = f"{self._output[index]}\n\nAborted by the user before it finished.".lstrip()
+                text = f"{self._output[index]}\n\n{aborted} before it finished.".lstrip()
             else:
-                text = "Aborted by the user; this call did nothing."
+                text = f"{aborted}; this call did nothing."
             answer(self._run, call, self._finished.get(index) or result_of(call, text, is_error=True))
         self._open.clear()
 

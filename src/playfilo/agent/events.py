@@ -1,6 +1,6 @@
 """What an agent tells its subscribers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from playfilo.history.messages import AssistantMessage, ToolCall, ToolResultMessage, Usage, UserMessage
@@ -10,6 +10,7 @@ from playfilo.sandbox.jobs import JobInfo
 from playfilo.workspace.diff import FileDiff
 
 CompactionReason = Literal["manual", "threshold", "overflow"]
+EndReason = Literal["done", "length", "aborted", "timeout", "max_steps", "max_cost", "repeats", "error"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class AgentEnd:
 
     aborted: bool = False
     error: str | None = None
+    # These are not compared, so that `event == AgentEnd()` tells whether all went well.
+    reason: EndReason = field(default="done", compare=False)
+    steps: int = field(default=0, compare=False)
+    """As the limit on steps counts them: with those of its tasks, and without retries and summaries."""
+    usage: Usage | None = field(default=None, compare=False)
+    """Of all its requests, with retries, summaries and tasks. It, or its `cost`, is `None` if any part is unknown."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """One prompt from start to end: its hooks, its events, and the loop for it and for each follow-up."""
 
 import asyncio
+from dataclasses import replace
 
 from playfilo.agent.briefing import brief
 from playfilo.agent.events import AgentEnd, AgentStart
 from playfilo.agent.hooks import AfterRun, BeforeRun
+from playfilo.agent.limits import LimitReached, time_limit
 from playfilo.agent.loop import loop
 from playfilo.agent.output import WantedOutput
 from playfilo.agent.run import Run
@@ -21,32 +23,41 @@ async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutpu
     prompt = UserMessage((Text(wanted.text), *message.content[1:], *([output.request] if output else [])))
     run = Run.of(runtime, wanted.system_prompt)
     dispatcher.emit(AgentStart())
-    end = AgentEnd(aborted=True)
+    end = AgentEnd(aborted=True, reason="aborted")
     try:
-        runtime.paused_until.clear()  # The user has chosen to try now.
-        runtime.record_settings()
-        incoming, steering = runtime.queues.around(prompt), False
-        await set_the_scene(run, incoming)
-        while incoming:
-            reply = await loop(run, incoming, steering=steering)
-            while output and (correction := output.check(reply)):
-                reply = await loop(run, [correction], steering=True)
-            await dispatcher.hook(AfterRun(aborted=False, error=None))
-            steering = bool(runtime.queues.steering)
-            incoming = runtime.queues.take_next()
-        end = AgentEnd()
+        async with time_limit(runtime.limits.seconds) as run.clock:
+            reply = await _answer(run, prompt, output)
+        end = AgentEnd(reason="length" if reply.stop_reason == "length" else "done")
         return reply
     except Exception as error:
-        end = AgentEnd(error=describe_failure(error))
+        end = AgentEnd(
+            error=describe_failure(error), reason=error.reason if isinstance(error, LimitReached) else "error"
+        )
         raise
     finally:
         try:
-            if end != AgentEnd():
+            if end.aborted or end.error is not None:
                 await dispatcher.hook(AfterRun(end.aborted, end.error))
         finally:
             runtime.queues.run_ended()
             runtime.record_asides()
-            dispatcher.emit(end)
+            dispatcher.emit(replace(end, steps=run.steps, usage=run.spent.total))
+
+
+async def _answer(run: Run, prompt: UserMessage, output: WantedOutput | None) -> AssistantMessage:
+    runtime = run.runtime
+    runtime.paused_until.clear()  # The user has chosen to try now.
+    runtime.record_settings()
+    incoming, steering = runtime.queues.around(prompt), False
+    await set_the_scene(run, incoming)
+    while incoming:
+        reply = await loop(run, incoming, steering=steering)
+        while output and (correction := output.check(reply)):
+            reply = await loop(run, [correction], steering=True)
+        await runtime.dispatcher.hook(AfterRun(aborted=False, error=None))
+        steering = bool(runtime.queues.steering)
+        incoming = runtime.queues.take_next()
+    return reply
 
 
 async def set_the_scene(run: Run, incoming: list[UserMessage]) -> None:

@@ -29,7 +29,6 @@ async def next_reply(run: Run) -> AssistantMessage:
     await make_room(run)
     with _failure_on_record(run, streamed):
         reply = await _ask_until_it_fits(run, streamed)
-    run.charge(reply.usage)
     reply = _commit(run, reply)
     if reply.failed:
         raise ModelError(reply.error or "The model stopped with an error.")
@@ -53,14 +52,12 @@ async def _ask_until_it_fits(run: Run, streamed: list[str]) -> AssistantMessage:
     overflows = 0
     while True:
         try:
-            return await with_retries(run.runtime, partial(_ask, run, streamed, overflows))
+            return await with_retries(run, partial(_ask, run, streamed, overflows))
         except ModelError as error:
             if error.kind == "image" and withdraw_images(run.runtime, error):
                 continue
             if error.kind != "overflow" or not run.runtime.compaction.enabled or overflows == _MAX_OVERFLOWS:
                 raise
-            if error.usage:
-                run.charge(error.usage)
             await recover_from_overflow(run, error, overflows)
             overflows += 1
 
@@ -119,6 +116,4 @@ def _commit_failure(run: Run, text: str, stop_reason: str, error: str | None, us
     """An error is only for the record. Of a reply that was stopped, the model is later sent the words."""
     info = run.runtime.model.info
     content = (Text(text),) if text else ()
-    if usage:
-        run.charge(usage)
     _commit(run, AssistantMessage(content, stop_reason, info.api, info.provider, info.id, usage, error))

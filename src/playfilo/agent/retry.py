@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from playfilo.agent.events import RetryEnd, RetryStart
-from playfilo.agent.runtime import RetrySettings, Runtime
+from playfilo.agent.run import Run
+from playfilo.agent.runtime import RetrySettings
 from playfilo.history.messages import AssistantMessage, Usage, total_usage
 from playfilo.llm.model import ModelError
 from playfilo.text import count
@@ -15,7 +16,9 @@ from playfilo.text import count
 _LONGEST_BACKOFF = 60
 
 
-async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[AssistantMessage]]) -> AssistantMessage:
+async def with_retries(run: Run, attempt: Callable[[], Awaitable[AssistantMessage]]) -> AssistantMessage:
+    """The run is charged for each attempt."""
+    runtime = run.runtime
     emit, provider, retries = runtime.dispatcher.emit, runtime.model.info.provider, 0
     outcome: str | None = "aborted"
     wasted: Usage | None = None
@@ -25,8 +28,11 @@ async def with_retries(runtime: Runtime, attempt: Callable[[], Awaitable[Assista
                 await asyncio.sleep(pause)
             try:
                 reply, outcome = await attempt(), None
+                run.charge(reply.usage)
                 return _with_cost_of(wasted, reply)
             except ModelError as error:
+                if error.usage:
+                    run.charge(error.usage)
                 error.usage = wasted = total_usage([wasted, error.usage])
                 outcome = str(error)
                 seconds = _wait_after(error, retries, runtime.retry)

@@ -1,13 +1,15 @@
 """One prompt: what is fixed for its length, and what it has used."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from playfilo.agent.limits import LimitReached
 from playfilo.agent.runtime import Runtime
+from playfilo.agent.spending import Spending
 from playfilo.agent.tool import Tool
-from playfilo.errors import PlayfiloError
 from playfilo.history.blobs import Blob, make_blob
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import Message, ToolSpec, Usage
@@ -18,10 +20,6 @@ from playfilo.history.tokens import context_tokens, message_tokens, text_tokens
 from playfilo.text import count, well_formed
 
 
-class LimitReached(PlayfiloError):
-    """The run stopped between two steps, and the session can go on."""
-
-
 @dataclass
 class Run:
     runtime: Runtime
@@ -29,12 +27,12 @@ class Run:
     tools: dict[str, Tool]
     steps: int = 0
     jumps: int = 0
-    cost: float = 0
+    spent: Spending = field(default_factory=Spending)
+    clock: asyncio.Timeout | None = None
     may_compact_early: bool = True
     briefings: dict[str, str] = field(default_factory=dict, repr=False)
     """Their text, by node id. It is read from the store once a prompt."""
     _counted: tuple[object, int] = field(default=(None, 0), repr=False)
-    _unpriced: bool = field(default=False, repr=False)
 
     @classmethod
     def of(cls, runtime: Runtime, system_prompt: str | None = None) -> "Run":
@@ -63,6 +61,10 @@ class Run:
     def can_recall(self) -> bool:
         return "recall" in self.tools
 
+    @property
+    def is_out_of_time(self) -> bool:
+        return bool(self.clock and self.clock.expired())
+
     def context_tokens(self) -> int:
         path = self.runtime.session.path
         if self._counted[0] is not path:  # A path is replaced, never changed.
@@ -83,22 +85,21 @@ class Run:
         return tag_field(tokens, self.runtime.window) if self.can_jump else {}
 
     def charge(self, usage: Usage | None) -> None:
-        if usage and usage.cost:
-            self.cost += usage.cost.total
-        elif self.runtime.limits.cost is not None and not self._unpriced:
-            self._unpriced = True
+        before, self.spent = self.spent, self.spent.plus(usage)
+        if self.spent.lacks_cost and not before.lacks_cost and self.runtime.limits.cost is not None:
             self.runtime.dispatcher.warn("This model's cost is unknown, so the limit on cost cannot hold. Limit steps.")
 
     def take_step(self) -> None:
         limits = self.runtime.limits
         if limits.steps is not None and self.steps >= limits.steps:
             raise LimitReached(
-                f"Stopped at the limit of {count(limits.steps, 'step')}. A new prompt goes on from here."
+                f"Stopped at the limit of {count(limits.steps, 'step')}. A new prompt goes on from here.", "max_steps"
             )
-        if limits.cost is not None and self.cost >= limits.cost:
+        if limits.cost is not None and (cost := self.spent.known_cost) >= limits.cost:
             raise LimitReached(
-                f"Stopped at ${self.cost:.2f}, with a cost limit of ${limits.cost:g}. A new prompt goes on from here."
+                f"Stopped at ${cost:.2f}, with a cost limit of ${limits.cost:g}. A new prompt goes on from here.",
+                "max_cost",
             )
         if self.steps and limits.repeats and times_repeated(self.runtime.session.path) >= limits.repeats:
-            raise LimitReached(in_circles(limits.repeats))
+            raise LimitReached(in_circles(limits.repeats), "repeats")
         self.steps += 1

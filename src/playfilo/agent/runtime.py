@@ -33,6 +33,7 @@ class Limits:
 
     steps: int | None = None
     cost: float | None = None
+    seconds: float | None = None
     jumps: int = 25
     repeats: int = 10
     """Of one call with one result, with nothing between. 0 is no limit."""

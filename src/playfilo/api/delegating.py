@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from playfilo.agent.batch import CURRENT_CALL
 from playfilo.agent.events import TaskInfo
+from playfilo.agent.limits import LimitReached, time_limit
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.api.state import AgentState
@@ -67,7 +68,11 @@ class AgentTasks(AgentState):
         async def work() -> None:
             names = [models] if isinstance(models, str) else models
             started.extend(await start_attempts(self._runner, message, n, names, check))
-            await self._runner.finish(started)
+            try:
+                async with time_limit(self._runtime.limits.seconds):
+                    await self._runner.finish(started)
+            except LimitReached:  # Those that have ended can still be adopted.
+                self._runtime.dispatcher.warn("The attempts that had not ended were stopped at the time limit.")
 
         await self._turns.occupy(work())
         return [task.info for task in started]

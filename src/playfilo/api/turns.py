@@ -42,6 +42,8 @@ class Turns:
         finally:
             if task.done():
                 work.close()
+                if not task.cancelled():
+                    task.exception()  # Or asyncio would log a failure that came just as the caller was cancelled.
         return None if task.cancelled() else task.result()
 
     async def stop(self) -> None:

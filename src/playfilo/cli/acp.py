@@ -14,7 +14,7 @@ from playfilo.cli.run import agent_options, run
 
 # The editor says which session to open, so the flags for that are not among them.
 _SHARED_FLAGS = {
-    *("provider", "model", "base_url", "context_window", "thinking", "tools", "max_steps", "max_cost"),
+    *("provider", "model", "base_url", "context_window", "thinking", "tools", "max_steps", "max_cost", "timeout"),
     *("system_prompt", "append_system_prompt", "extensions", "skip_broken_extensions", "allow_project_mcp", "store"),
 }
 

@@ -11,6 +11,7 @@ import click
 
 from playfilo.cli.main import COMMANDS
 from playfilo.cli.options import store_option
+from playfilo.cli.timeout import seconds, until_the_run_starts, while_reading
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import user_path
 from playfilo.history.jsontext import JsonObject, loads
@@ -57,6 +58,7 @@ _EPILOG = "\b\nCommands (each has --help):\n" + "\n".join(
 @click.option("--allow-project-mcp", is_flag=True, help="Start the servers in the project's .mcp.json without asking.")
 @click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Stop a prompt after N requests.")
 @click.option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop a prompt at this cost.")
+@click.option("--timeout", callback=seconds, metavar="SECONDS", type=float, help="Stop a prompt after this long.")
 @click.option("--list-models", is_flag=False, flag_value="", metavar="[TEXT]", help="List models, and exit.")
 @store_option
 @click.version_option(VERSION, "-v", "--version", message="%(version)s")
@@ -94,32 +96,40 @@ def run(
         if words:
             raise UsageError("--mode rpc takes its prompts on stdin, not as arguments.")
         return run_until_signalled(serve_rpc(opener))
-    text, images = _prompt(words)
+    with while_reading(options["timeout"]):
+        text, images = _prompt(words)
     if interactive:
         from playfilo.tui import run_app
 
         return run_until_signalled(run_app(opener, text, images, pick_session=pick))
     if not (text or images):
         raise UsageError('There is no prompt. Give one as in playfilo -p "fix the failing test", or pipe it in.')
-    return run_until_signalled(_run_once(opener, text, images, schema, as_json=mode == "json"))
+    return run_until_signalled(_run_once(opener, text, images, schema, options["timeout"], as_json=mode == "json"))
 
 
 async def _run_once(
-    opener: Any, text: str, images: tuple[Image, ...], schema: JsonObject | None, *, as_json: bool
+    opener: Any,
+    text: str,
+    images: tuple[Image, ...],
+    schema: JsonObject | None,
+    timeout: float | None,
+    *,
+    as_json: bool,
 ) -> None:
     from playfilo.cli.printing import ask_on_terminal, print_answer
     from playfilo.cli.progress import Progress
 
     ask = ask_on_terminal if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
-    opener = partial(opener, on_event=Progress(verbose=sys.stderr.isatty() and not as_json), ask=ask)
-    if as_json:
-        from playfilo.hosts.rpc import stream_json
+    async with until_the_run_starts(timeout, Progress(verbose=sys.stderr.isatty() and not as_json)) as on_event:
+        opener = partial(opener, on_event=on_event, ask=ask)
+        if as_json:
+            from playfilo.hosts.rpc import stream_json
 
-        if not await stream_json(opener, text, images, schema):
-            raise click.Abort
-    else:
-        async with opener() as agent:
-            await print_answer(agent, text, images, schema)
+            if not await stream_json(opener, text, images, schema):
+                raise click.Abort
+        else:
+            async with opener() as agent:
+                await print_answer(agent, text, images, schema)
 
 
 def _read_schema(name: str) -> JsonObject:
@@ -145,6 +155,7 @@ def agent_options(
     tools: str | None,
     system_prompt: str | None,
     append_system_prompt: tuple[str, ...],
+    timeout: float | None,
     **same: Any,
 ) -> dict[str, Any]:
     if no_session and (same["continue_latest"] or same["from_node"]):
@@ -154,6 +165,7 @@ def agent_options(
         "extensions": [*extensions, *_mcp_extension(names, allow_project_mcp, is_attended)],
         "model": f"{provider}/{model or ''}" if provider else model,  # Pi's clients pass the two apart.
         "persist": not no_session,
+        "settings": {"limits": {"seconds": timeout}} if timeout else None,
         "tools": names,
         "system_prompt": system_prompt and _text_or_file(system_prompt),
         "append_system_prompt": "\n\n".join(map(_text_or_file, append_system_prompt)),

@@ -63,6 +63,10 @@ class _TaskRun(Run):
 
     parent: Run = field(kw_only=True)
 
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.parent.is_out_of_time
+
     def take_step(self) -> None:
         self.parent.take_step()
         super().take_step()

@@ -90,7 +90,14 @@ async def test_retries_failures_and_limits_all_settle(rpc, server):
         await client.data("prompt", message="Wait")
         assert (await client.until("auto_retry_start"))["delayMs"] == 60_000
         await client.data("abort_retry")
-        assert client.records[-2] == {"type": "agent_settled", "aborted": True}
+        assert client.records[-2] == {
+            "type": "agent_settled",
+            "aborted": True,
+            "reason": "aborted",
+            "steps": 1,
+            "tokens": None,
+            "cost": None,
+        }
 
         await client.data("set_auto_retry", enabled=False)
         assert "auto_retry_start" not in kinds(await client.prompt("Once"))

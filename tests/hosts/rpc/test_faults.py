@@ -66,7 +66,9 @@ async def test_the_end_of_input_stops_a_run_and_answers_what_is_open(project, se
         client.writer.close()
         records = [json.loads(line) for line in (await client.reader.read()).splitlines()]
         await client.serving
-    assert among(records, "agent_settled") == [{"type": "agent_settled", "aborted": True}]
+    assert among(records, "agent_settled") == [
+        {"type": "agent_settled", "aborted": True, "reason": "aborted", "steps": 1, "tokens": None, "cost": None}
+    ]
     assert [(r["id"], r["data"]["cancelled"]) for r in among(records, "response")] == [(shell, True)]
 
 

@@ -71,13 +71,11 @@ async def _compact(run: Run, wanted: BeforeCompact, before: int, squeeze: float)
 
     async def complete(request: Request) -> AssistantMessage:
         try:
-            reply = await with_retries(runtime, lambda: runtime.model.complete(request, lambda delta: None))
+            return await with_retries(run, lambda: runtime.model.complete(request, lambda delta: None))
         except ModelError as error:
             if error.kind == "overflow":
                 _learn_window(runtime, error, runtime.window)
             raise
-        run.charge(reply.usage)
-        return reply
 
     async def extend(shown: Sequence[Shown], room: int, last: UserMessage) -> Request:
         return (await make_request(run, shown, room, last))[0]

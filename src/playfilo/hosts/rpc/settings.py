@@ -5,7 +5,7 @@ from playfilo.history.entries import usage_json
 from playfilo.history.jsontext import JsonObject
 from playfilo.hosts.rpc.host import Host
 from playfilo.hosts.rpc.request import Data, Encoded, Request
-from playfilo.hosts.rpc.stream import present
+from playfilo.hosts.rpc.stream import present, tokens_json
 from playfilo.types import THINKING_LEVELS, Command, ModelInfo
 
 _QUEUE_MODES = ("one-at-a-time", "all")
@@ -35,7 +35,6 @@ def get_state(host: Host, request: Request) -> JsonObject:
 def get_session_stats(host: Host, request: Request) -> JsonObject:
     stats, info = host.agent.stats(), host.agent.session
     totals, usage, window = stats.session, usage_json(stats.session.usage), stats.context_window
-    tokens = {key: usage[key] for key in ("input", "output", "cacheRead", "cacheWrite")}
     return present(
         sessionFile=info.file,
         sessionId=info.id,
@@ -44,7 +43,7 @@ def get_session_stats(host: Host, request: Request) -> JsonObject:
         toolCalls=totals.tool_calls,
         toolResults=totals.tool_results,
         totalMessages=totals.user_messages + totals.replies + totals.tool_results,
-        tokens=tokens | {"total": usage["totalTokens"]},
+        tokens=tokens_json(totals.usage),
         cost=usage["cost"]["total"],
         unpricedReplies=totals.unpriced_replies,
         contextUsage=window

@@ -7,7 +7,7 @@ from dataclasses import replace
 from playfilo import Agent, events
 from playfilo.history.entries import as_list, as_object, message_json, part_json, pi_message, usage_json
 from playfilo.history.jsontext import JsonObject
-from playfilo.history.messages import AssistantMessage, Text, ToolCall, ToolResultMessage
+from playfilo.history.messages import AssistantMessage, Text, ToolCall, ToolResultMessage, Usage
 from playfilo.history.nodes import Node
 from playfilo.hosts.rpc.lines import Writer
 from playfilo.types import Delta, JobInfo, TaskInfo
@@ -109,7 +109,7 @@ class EventStream:
         def settle(_: object) -> None:
             self.is_ending = False
             self._send("agent_end", messages=messages, willRetry=False, errorMessage=end.error)
-            self._send("agent_settled", aborted=end.aborted)
+            self._writer.send(_settled_json(end))
 
         messages, self._run, self.is_ending, task = self._run, [], True, asyncio.current_task()
         assert task
@@ -215,6 +215,25 @@ class _Reply:
 def present(**fields: object) -> JsonObject:
     """Where JavaScript has `undefined`, its JSON has no key."""
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def tokens_json(usage: Usage | None) -> JsonObject:
+    counted = usage_json(usage)
+    return {key: counted[key] for key in ("input", "output", "cacheRead", "cacheWrite")} | {
+        "total": counted["totalTokens"]
+    }
+
+
+def _settled_json(end: events.AgentEnd) -> JsonObject:
+    """What is unknown is `null`."""
+    return {
+        "type": "agent_settled",
+        "aborted": end.aborted,
+        "reason": end.reason,
+        "steps": end.steps,
+        "tokens": end.usage and tokens_json(end.usage),
+        "cost": end.usage and end.usage.cost and end.usage.cost.total,
+    } | present(errorMessage=end.error)
 
 
 def job_json(job: JobInfo) -> JsonObject:
