@@ -147,9 +147,9 @@ def test_a_skill_as_people_save_it(project, name, content):
     ("content", "cause"),
     [
         ("No front matter", "needs a `description:`"),
-        (skill("Use when: always"), "not YAML (line 2: "),
+        (skill(more=" tools: Read\n"), "not YAML (line 3: "),
         ("---\n- a list\n---\n", "`key: value`"),
-        (skill("[" * 700), "nested too deeply"),
+        (skill(more=f"metadata:\n- {'[' * 700}\n"), "nested too deeply"),
         (skill("\x07"), "YAML forbids"),
         (skill("x" * 17_000), "limit of 16,000"),
         (skill(body="x" * 300_000), "limit of 256 KB"),
@@ -165,6 +165,59 @@ def test_a_broken_skill_is_named_and_the_others_load(project, content, cause):
     (problem,) = found.problems
     assert f"Skipped {project}/.pi/skills/broken/SKILL.md: " in problem and cause in problem
     assert [item.name for item in found.skills] == ["a-good"]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        *(
+            (text, text)
+            for text in ("Use when: you release", "Fix issue #12", "[a] [b]", "[topic]", "{x}", "*Bold* & it's")
+        ),
+        *((text, text) for text in ('"Quoted" and more', "> 5 files", "@me: `code`", "#1 first", "- a: b", "100%:")),
+        ("Use when:\n  it's #2\n  or: 3", "Use when: it's #2 or: 3"),
+        ("\n  Next: line", "Next: line"),
+        ("'It's here'", "It's here"),
+        ('"A \\"real\\" one: #1" # a comment', 'A "real" one: #1'),
+        ('"Two\nlines: quoted"', "Two lines: quoted"),
+        (">- # a comment\n  Folded: #1\n  text", "Folded: #1 text"),
+    ],
+)
+def test_front_matter_means_what_it_says(project, written, meant):
+    more = f"Argument_Hint: {written}\nname: n # a comment\nmetadata:\n  a: [1]\ntools:\n- Read\n- Edit # too\n"
+    for path in ("skills/s/SKILL.md", "prompts/t.md", "agents/a.md"):
+        put(f".pi/{path}", skill(written, more=more + "when_to_use: If: so\n" * ("\nl" not in written)))
+    found = load(project)
+    assert [item.description for item in (*found.skills, *found.templates, *found.agents)] == [meant] * 3
+    assert (found.templates[0].argument_hint, found.skills[0].name, found.agents[0].tools) == (
+        meant,
+        "n",
+        ("read", "edit"),
+    )
+
+
+def test_claude_codes_skills_and_commands_come_last_and_once(project):
+    put(".git/HEAD", "")
+    put("sub/file", "")
+    for root in (".claude", "~/.claude"):
+        put(f"{root}/commands/git/sync.md", f"{root} !`touch ran`")
+        for name in ("ours", root[0].replace(".", "project").replace("~", "user")):
+            put(f"{root}/commands/{name}.md", root)
+            put(f"{root}/skills/{name}/SKILL.md", f"# From {root}\n\nSteps.")
+    put("~/.claude/commands/deep/linked.md", "Linked")
+    put("~/.playfilo/prompts/ours.md", "Ours")
+    put("~/.playfilo/skills/ours/SKILL.md", skill("Ours"))
+    (Path.home() / ".playfilo/prompts/short.md").symlink_to(Path.home() / ".claude/commands/deep/linked.md")
+    found = load(project / "sub")
+    assert {item.name: item.body for item in found.templates} == {
+        "git:sync": ".claude !`touch ran`",
+        "ours": "Ours",
+        "project": ".claude",
+        "short": "Linked",
+        "user": "~/.claude",
+    }
+    assert [item.description for item in found.skills] == ["Ours", "From .claude", "From ~/.claude"]
+    assert expand(found, "/git:sync") == ".claude !`touch ran`" and not found.problems
 
 
 def test_links_loops_and_pipes(project):
@@ -185,7 +238,7 @@ def test_links_loops_and_pipes(project):
     ]
 
 
-@pytest.mark.parametrize("limit", ["MAX_NAMED", "MAX_SKILL_FOLDERS"])
+@pytest.mark.parametrize("limit", ["MAX_NAMED", "MAX_FOLDERS"])
 def test_limits_of_number_are_reported(project, monkeypatch, limit):
     monkeypatch.setattr(discovery, limit, 3)
     for name in "abcde":

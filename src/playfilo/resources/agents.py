@@ -1,14 +1,14 @@
 """Reading a named agent: a Markdown file with Claude Code's front matter."""
 
-import json
 import re
 from pathlib import Path
 
-from playfilo.resources.documents import MAX_DESCRIPTION, Unusable, command_name, front_matter, split_document
+from playfilo.resources.documents import MAX_DESCRIPTION, command_name, split_document
+from playfilo.resources.files import Unusable
+from playfilo.resources.front_matter import front_matter
 from playfilo.resources.model import NamedAgent
 from playfilo.text import one_line
 
-_PLAIN_DESCRIPTION = re.compile(r"^(description: +)([^\s\"'|>].*)$", re.MULTILINE | re.IGNORECASE)
 _TOOL = re.compile(r"([\w*.-]+)\s*(\([^)]*\))?")
 _SEARCHING = tuple(f"bash({program} *)" for program in ("grep", "rg", "ls", "find", "head", "wc", "sort"))
 # Claude Code's and Pi's names for what we call otherwise.
@@ -23,11 +23,7 @@ _OURS = {
 
 def read_agent(path: Path, *, is_users_own: bool) -> NamedAgent | None:
     source, body = split_document(path)
-    try:
-        fields = front_matter(source)
-    except Unusable:  # Claude Code writes descriptions with colons in them and no quotes around.
-        fields = front_matter(_PLAIN_DESCRIPTION.sub(lambda line: line[1] + json.dumps(line[2]), source))
-    if not fields:
+    if not (fields := front_matter(source)):
         return None  # A README.
     name, description, model = (_text(fields, key) for key in ("name", "description", "model"))
     if not description:

@@ -2,30 +2,44 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from playfilo.config import Config
 from playfilo.resources.agents import read_agent
-from playfilo.resources.documents import MAX_DESCRIPTION, Unusable, command_name, read_document, read_text
-from playfilo.resources.model import Instructions, NamedAgent, Resources, Skill, Template
+from playfilo.resources.bounds import Bounds
+from playfilo.resources.documents import MAX_DESCRIPTION, command_name, read_document
+from playfilo.resources.files import Unusable
+from playfilo.resources.instructions import load_instructions
+from playfilo.resources.model import NamedAgent, Resources, Skill, Template
+from playfilo.sandbox.environment import real
 from playfilo.text import one_line
 
 MAX_NAMED = 500
-MAX_SKILL_FOLDERS = 2000
+MAX_FOLDERS = 2000
 
-_INSTRUCTION_NAMES = ("agents.override.md", "agents.md", "claude.md")
+_SKILL_FILE = "skill.md"
 
 Named = TypeVar("Named", Skill, Template, NamedAgent)
+Source = tuple[Iterable[Path], Callable[[Path], Named | None]]
+"""Files, and how to read one."""
 
 
 def load_resources(cwd: Path, config: Config) -> Resources:
     user = Path(config.environ.get("HOME") or Path.home())
-    pi_setting = config.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-    pi = user / pi_setting[2:] if pi_setting.partition("/")[0] == "~" else cwd / pi_setting
+
+    def folder_in(variable: str, default: str) -> Path:
+        setting = config.environ.get(variable) or default
+        return user / setting[2:] if setting.partition("/")[0] == "~" else cwd / setting
+
+    pi, claude = folder_in("PI_CODING_AGENT_DIR", "~/.pi/agent"), folder_in("CLAUDE_CONFIG_DIR", "~/.claude")
     upwards = [cwd, *cwd.parents]
     repository = next((i for i, folder in enumerate(upwards) if os.access(folder / ".git", os.F_OK)), len(upwards))
+    in_project = upwards[: repository + 1] if repository < len(upwards) else [cwd]
+    # A repository of dotfiles does not make the whole home the project.
+    bounds = Bounds(cwd if real(user).is_relative_to(in_project[-1]) else in_project[-1], config)
+    in_project = [folder for folder in in_project if folder != user]
     skill_roots = [
         cwd / ".pi" / "skills",
         *(folder / ".agents" / "skills" for folder in upwards[: repository + 1] if folder != user),
@@ -34,52 +48,39 @@ def load_resources(cwd: Path, config: Config) -> Resources:
         user / ".agents" / "skills",
     ]
     prompt_roots = [cwd / ".pi" / "prompts", config.home / "prompts", pi / "prompts"]
-    own_agent_roots = [config.home / "agents", pi / "agents", user / ".claude" / "agents"]
-    in_project = upwards[: repository + 1] if repository < len(upwards) else [cwd]
-    agent_roots = [folder / name / "agents" for folder in in_project if folder != user for name in (".pi", ".claude")]
+    claude_folders = [*(folder / ".claude" for folder in in_project), claude]
+    own_agent_roots = [config.home / "agents", pi / "agents", claude / "agents"]
+    agent_roots = [folder / name / "agents" for folder in in_project for name in (".pi", ".claude")]
 
     problems: list[str] = []
-    instructions = _instructions([pi, config.home, *reversed(upwards)], problems)
-    skills = _named([_skill_files(root, problems) for root in skill_roots], _skill, problems)
-    templates = _named([filter(_is_markdown, _children(root, problems)) for root in prompt_roots], _template, problems)
+    instructions = load_instructions([pi, config.home], upwards[::-1], user, bounds, problems)
+    skills = _skills(skill_roots, [folder / "skills" for folder in claude_folders], problems)
+    templates = _templates(prompt_roots, [folder / "commands" for folder in claude_folders], problems)
     agents = _named(
-        [filter(_is_markdown, _children(root, problems)) for root in (*agent_roots, *own_agent_roots)],
-        lambda path: read_agent(path, is_users_own=path.parent in own_agent_roots),
+        [
+            (_markdown_in(root, problems), partial(read_agent, is_users_own=root in own_agent_roots))
+            for root in (*agent_roots, *own_agent_roots)
+        ],
         problems,
     )
     return Resources(instructions, skills, templates, tuple(dict.fromkeys(problems)), agents)
 
 
-def _instructions(folders: list[Path], problems: list[str]) -> tuple[Instructions, ...]:
-    found: dict[Path, Instructions] = {}
-    for folder in folders:
-        for path in _instruction_files(folder):
-            try:
-                found[folder.resolve()] = Instructions(path, read_text(path).strip())
-            except Unusable as cause:
-                problems.append(f"Skipped {path}: {cause}.")
-                continue
-            # A work tree inside its main checkout has its own version of the same file.
-            if main := _main_checkout(folder):
-                found.pop(main, None)
-            break
-    return tuple({item.text: item for item in found.values() if item.text}.values())
+def _skills(roots: list[Path], claude_roots: list[Path], problems: list[str]) -> tuple[Skill, ...]:
+    ours: list[Source[Skill]] = [(list(_skill_files(root, problems)), _skill) for root in roots]
+    theirs = [(_skill_files(root, problems), partial(_skill, needs_description=False)) for root in claude_roots]
+    return _named([*ours, *_not_linked(theirs, ours)], problems)
 
 
-def _instruction_files(folder: Path) -> list[Path]:
-    try:
-        names = sorted(path.name for path in folder.iterdir() if path.name.lower() in _INSTRUCTION_NAMES)
-    except OSError:  # Parents that the user may not list are common, and no fault of theirs.
-        return []
-    return [folder / name for wanted in _INSTRUCTION_NAMES for name in names if name.lower() == wanted]
+def _templates(roots: list[Path], claude_roots: list[Path], problems: list[str]) -> tuple[Template, ...]:
+    ours: list[Source[Template]] = [(_markdown_in(root, problems), partial(_template, root)) for root in roots]
+    theirs = [(_command_files(root, problems), partial(_template, root)) for root in claude_roots]
+    return _named([*ours, *_not_linked(theirs, ours)], problems)
 
 
-def _main_checkout(folder: Path) -> Path | None:
-    with suppress(Unusable):
-        git_dir = Path(os.path.realpath(folder / read_text(folder / ".git").removeprefix("gitdir:").strip()))
-        if git_dir.parts[-3:-1] == (".git", "worktrees"):
-            return git_dir.parents[2]
-    return None
+def _not_linked(theirs: Iterable[Source[Named]], ours: list[Source[Named]]) -> list[Source[Named]]:
+    linked = {real(path) for paths, _ in ours for path in paths}
+    return [([path for path in paths if real(path) not in linked], read) for paths, read in theirs]
 
 
 def _children(folder: Path, problems: list[str]) -> list[Path]:
@@ -96,34 +97,45 @@ def _is_markdown(path: Path) -> bool:
     return path.suffix.lower() == ".md"
 
 
-def _skill_files(root: Path, problems: list[str]) -> Iterator[Path]:
-    # Loose Markdown files may be skills too: for Pi, below the top of an .agents folder and at the top of any other.
-    loose_at_top = root.parent.name != ".agents"
-    waiting, seen = [root], set[str]()
+def _markdown_in(folder: Path, problems: list[str]) -> list[Path]:
+    return list(filter(_is_markdown, _children(folder, problems)))
+
+
+def _walk(root: Path, problems: list[str], ends_at: str = "") -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its children. Of one that has a file named `ends_at`, that is the only child."""
+    waiting, seen = [root], set[Path]()
     while waiting:
-        folder = waiting.pop()
-        if (real := os.path.realpath(folder)) in seen:
+        if real(folder := waiting.pop()) in seen:
             continue
-        if len(seen) == MAX_SKILL_FOLDERS:
-            problems.append(f"Skipped the rest of {root}: it has more than {MAX_SKILL_FOLDERS:,} folders.")
+        if len(seen) == MAX_FOLDERS:
+            problems.append(f"Skipped the rest of {root}: it has more than {MAX_FOLDERS:,} folders.")
             return
-        seen.add(real)
+        seen.add(real(folder))
         children = _children(folder, problems)
-        if declared := [path for path in children if path.name.lower() == "skill.md"]:
-            yield declared[0]
-            continue
-        if (folder == root) == loose_at_top:
-            yield from filter(_is_markdown, children)
+        children = [path for path in children if path.name.lower() == ends_at][:1] or children
+        yield folder, children
         # Path.is_dir would raise in a folder that can be listed but not entered.
         waiting += [path for path in reversed(children) if os.path.isdir(path) and path.name != "node_modules"]  # noqa: PTH112
 
 
-def _named(
-    sources: list[Iterable[Path]], load: Callable[[Path], Named | None], problems: list[str]
-) -> tuple[Named, ...]:
+def _skill_files(root: Path, problems: list[str]) -> Iterator[Path]:
+    # Loose Markdown files may be skills too: for Pi, below the top of an .agents folder and at the top of any other.
+    loose_at_top = root.parent.name != ".agents"
+    for folder, children in _walk(root, problems, ends_at=_SKILL_FILE):
+        may_be_loose = (folder == root) == loose_at_top
+        yield from (
+            path for path in children if path.name.lower() == _SKILL_FILE or (may_be_loose and _is_markdown(path))
+        )
+
+
+def _command_files(root: Path, problems: list[str]) -> Iterator[Path]:
+    return (path for _, children in _walk(root, problems) for path in children if _is_markdown(path))
+
+
+def _named(sources: list[Source[Named]], problems: list[str]) -> tuple[Named, ...]:
     """The first of each name. Overriding another source's is a feature; two alike in one source are a mistake."""
     found: dict[str, tuple[int, Named]] = {}
-    for rank, paths in enumerate(sources):
+    for rank, (paths, load) in enumerate(sources):
         for path in paths:
             if len(found) == MAX_NAMED:
                 problems.append(f"Skipped {path} and those after it: the limit is {MAX_NAMED} of a kind.")
@@ -138,21 +150,24 @@ def _named(
     return tuple(found[name][1] for name in sorted(found))
 
 
-def _skill(path: Path) -> Skill | None:
+def _skill(path: Path, *, needs_description: bool = True) -> Skill | None:
     fields, body = read_document(path)
-    declared = path.name.lower() == "skill.md"
-    if not fields.get("description"):
-        if not declared:
-            return None  # A README, or a page that a skill refers to.
+    declared = path.name.lower() == _SKILL_FILE
+    if not (declared or fields.get("description")):
+        return None  # A README, or a page that a skill refers to.
+    # Claude Code makes do with the first paragraph.
+    description = fields.get("description") or ("" if needs_description else body.partition("\n\n")[0].lstrip("# "))
+    if not description:
         raise Unusable("it needs a `description:` line between two `---` lines at the top")
     name = command_name(fields.get("name") or (path.parent.name if declared else path.stem))
-    listed = fields.get("disable-model-invocation", "").lower() not in ("true", "yes")
-    return Skill(name, one_line(fields["description"], MAX_DESCRIPTION), path, body, listed)
+    listed = fields.get("disablemodelinvocation", "").lower() not in ("true", "yes", "on", "1")
+    return Skill(name, one_line(description, MAX_DESCRIPTION), path, body, listed)
 
 
-def _template(path: Path) -> Template:
+def _template(root: Path, path: Path) -> Template:
     fields, body = read_document(path)
     if not body:
         raise Unusable("it has no text")
     description = one_line(fields.get("description", ""), MAX_DESCRIPTION) or one_line(body.partition("\n")[0], 60)
-    return Template(command_name(path.stem), description, path, body, fields.get("argument-hint", ""))
+    name = command_name(":".join(path.relative_to(root).with_suffix("").parts))
+    return Template(name, description, path, body, fields.get("argumenthint", ""))

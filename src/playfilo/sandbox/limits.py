@@ -35,20 +35,26 @@ def plain_layout(
 ) -> Layout:
     """Every path is the machine's own. `home` is Playfilo's."""
     user = user_home(variables)
-
-    def chosen(names: Iterable[str]) -> list[Path]:
-        return [real(user / name[2:] if name.partition("/")[0] == "~" else project.root / name) for name in names]
-
-    def existing(paths: Iterable[Path]) -> list[Path]:
-        return [real(path) for path in paths if os.path.exists(path)]  # noqa: PTH110 (the method can raise)
-
-    own = existing([*project.folders, *chosen(settings.writable)])
+    own = _existing([*project.folders, *_named(settings.writable, project.root, user)])
     layout = Layout().plus(Mount(path, "read" if read_only else "write") for path in own)
     layout = layout.protecting([user] if user not in own else [])
-    hidden = existing([home, *(user / name for name in _CREDENTIALS), *chosen(settings.hidden)])
+    hidden = hidden_paths(project.root, home, settings, user)
     layout = layout.plus(Mount(path, "hidden") for path in hidden if path not in own)
-    layout = layout.plus(Mount(real(home) / "skills", "read", path) for path in existing([home / "skills"]))
-    return layout.plus(Mount(path, "read") for path in existing(chosen(settings.readable)) if path not in own)
+    layout = layout.plus(Mount(real(home) / "skills", "read", path) for path in _existing([home / "skills"]))
+    readable = _existing(_named(settings.readable, project.root, user))
+    return layout.plus(Mount(path, "read") for path in readable if path not in own)
+
+
+def hidden_paths(root: Path, home: Path, settings: PermissionSettings, user: Path) -> list[Path]:
+    return _existing([home, *(user / name for name in _CREDENTIALS), *_named(settings.hidden, root, user)])
+
+
+def _named(names: Iterable[str], root: Path, user: Path) -> list[Path]:
+    return [real(user / name[2:] if name.partition("/")[0] == "~" else root / name) for name in names]
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    return [real(path) for path in paths if os.path.exists(path)]  # noqa: PTH110 (the method can raise)
 
 
 def with_private_folders(layout: Layout, temporary: Path, variables: Mapping[str, str]) -> Layout:
