@@ -1,6 +1,7 @@
 """Which changes the page gives to a step, a prompt and a session, and which an export may hold."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -47,6 +48,39 @@ def test_an_export_has_no_line_that_another_session_wrote(stage):
     assert "hunter2" not in html and "+theirs" not in html
     assert "hunter2" in export(stage, fork) and "42mine" not in export(stage, fork)
     assert "hunter2" in str(ask(stage, "changes", of="session", session=ours[:13])["sections"][1])
+
+
+def test_an_export_withholds_the_lines_of_an_earlier_session_however_they_travel(stage):
+    (stage.project / "conf").write_text("name = demo\n")
+    play(stage, bash("echo pass = hunter$((1+1)) >> conf; echo hunter$((1+2)) > key; echo read$((2+2)) > notes"))
+    first = bash("echo port = $((6*7)) >> conf; cp key copy; (echo mine$((2+3)); sed 's/^/  /' key) > both; cat notes")
+    html = export(stage, play(stage, first, bash("sed -i s/pass/word/ conf; rm key notes"), bash("echo x >> conf")))
+    assert not re.search(r"hunter\d", html)
+    assert r" name = demo\n ⋯\n+port = 42" in html and r"+mine5\n+⋯" in html and "-read4" in html
+
+
+def test_a_file_is_parted_only_where_others_changed_it_and_an_undone_prompt_keeps_its_changes(stage):
+    marks = []
+
+    async def story(agent):
+        for prompt in ("One", "Two"):
+            await agent.prompt(prompt)
+            marks.append(agent.head)
+            with (stage.project / "log").open("a") as log:
+                log.write("mine\n" * (prompt == "One"))
+        marks.append(ask(stage, "changes", of="session", session=agent.session_id))
+        await agent.undo()
+        marks.append(agent.head)
+
+    def adding(*words):
+        return steps(*(bash(f"echo {word} >> log") for word in words))
+
+    html = export(stage, stage.play(adding("a", "b") + adding("c", "d"), story))
+    _, second, whole, undone = marks
+    assert [(file["added"], len(file["steps"])) for file in whole["sections"][0]["files"]] == [(2, 2), (2, 2)]
+    assert ask(stage, "changes", of="prompt", node=second)["sections"][0]["files"][0]["patch"].endswith("+c\n+d\n")
+    assert ask(stage, "changes", node=undone)["sections"][0]["files"][0]["patch"].endswith("-c\n-d\n")
+    assert r"-c\n-d\n" in html and "mine" not in re.findall(r"\w+", html.replace(r"\n", " "))
 
 
 def test_an_export_lacks_what_another_session_wrote_during_its_command(stage):

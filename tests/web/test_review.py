@@ -1,5 +1,7 @@
 """Reviewing in Chromium: nothing is dropped, attempts stand side by side, and a line leads to `why`."""
 
+import re
+
 from playwright.sync_api import expect
 
 from playfilo.history.messages import Text
@@ -8,6 +10,8 @@ from tests.support.crew import bash
 from tests.support.stories import said
 
 KEPT = [r"Edit __init__.py in C:\tmp\*.txt &amp; 2 * 3 * 4", "[ref]: https://example.invalid/a", "src/**/*.py or **/x"]
+KEPT += ["f(*args, **kwargs) or (*a, *b) of *c *d", "    indented = *a* + b"]
+FENCED = "```py title=a.py\n# no heading\n- *x*\n```"
 
 
 def test_text_calls_and_addresses_of_an_old_session(page, stage):
@@ -19,7 +23,7 @@ def test_text_calls_and_addresses_of_an_old_session(page, stage):
     }
     entries = [
         said("user", "שלום, עולם!"),
-        said("assistant", "\n\n".join([*KEPT, "- **bold** `code`", "| a |\n|---|\n| 1 | extra |"]), edit),
+        said("assistant", "\n\n".join([*KEPT, FENCED, "- **bold** `code`", "| a |\n|---|\n| 1 | extra |"]), edit),
         said("toolResult", "No match", toolCallId="c", toolName="edit", isError=True),
     ]
     stage.load("an-old-session", entries)
@@ -29,7 +33,7 @@ def test_text_calls_and_addresses_of_an_old_session(page, stage):
         page.goto(f"{address}#session=an-old")
         expect(page.locator("#follow")).to_contain_text("Last step")
         page.keyboard.press("t")
-        for text in [*KEPT, "bold code", "extra"]:
+        for text in [*KEPT, "title=a.py", "# no heading - *x*", "bold code", "extra"]:
             expect(page.locator(".markdown")).to_contain_text(text)
         expect(page.locator(".prompt .text")).to_have_css("direction", "rtl")
         expect(page.locator(".call > summary")).to_have_attribute("data-outcome", "failed")
@@ -45,38 +49,43 @@ def test_text_calls_and_addresses_of_an_old_session(page, stage):
         expect(page.locator("#scopes [aria-pressed=true]")).to_have_text("All projects")
 
 
-def test_attempts_stand_side_by_side_and_a_line_leads_to_why(page, stage):
+def test_attempts_stand_side_by_side_with_their_checks_and_a_line_leads_to_why(page, stage):
     async def story(agent):
-        attempts = await agent.attempt("Write it", n=2)
-        await agent.adopt(attempts[0].head, conversation=True)
+        attempts = await agent.attempt("Write it", n=2, check="seq 20; grep exact sum.txt")
+        await agent.adopt(next(each.head for each in attempts if each.passed), conversation=True)
 
     def step(request):
-        return [bash("echo exact > sum.txt")] if len(request.messages) == 1 else [Text("Written.")]
+        return [bash(f"echo {next(words)} > sum.txt")] if len(request.messages) == 1 else [Text("Written.")]
 
+    words = iter(["exact", "rough"])
     stage.play([step] * 8, story)
     with serving(cwd=stage.project, env=stage.environ) as address:
         page.goto(address)
+        expect(page.locator("article.note .speaker")).to_have_text("adoption")
         page.get_by_role("link", name="Side by side").click()
-        expect(page.locator(".rival .added")).to_have_text(["+exact"] * 2)
-        expect(page.locator(".rival > h3")).to_have_text(["attempt 1kept", "attempt 2"])
+        good, bad = (page.locator(".rival", has_text=f"+{word}") for word in ("exact", "rough"))
+        expect(good.locator("h3 .tag")).to_have_text(["kept", "check passed"])
+        expect(bad.locator("h3 .tag")).to_have_text(["check failed"])
+        expect(bad.locator(".check")).to_contain_text("$ seq 20; grep exact sum.txt … 11 12")
         expect(page.locator("a.session")).to_have_count(1)
-        page.locator(".numbered button").first.click()
+        good.locator(".numbered button").click()
         expect(page.locator(".why")).to_contain_text("Write it")
 
 
 def test_a_fork_has_its_own_cost_and_news_loses_no_click(page, stage):
     usage = {"input": 10, "cost": {"total": 0.5}}
-    parent = stage.load("parent", [said("user", "First"), said("assistant", "Paid for.", usage=usage)])
+    fold = {"type": "compaction", "summary": "So far.", "firstKeptEntryId": "e0"}
+    parent = stage.load("parent", [said("user", "First"), fold, said("assistant", "Paid for.", usage=usage)])
     fork = stage.play(["Forked."], lambda agent: agent.prompt("Second"), from_node=parent.head)
     with serving(cwd=stage.project, env=stage.environ) as address:
         page.goto(f"{address}#node={parent.head[:8]}")
-        expect(page.locator("#facts")).to_contain_text("$0.50")
+        expect(page.locator("#facts")).to_contain_text("1 compaction · $0.50")
         page.locator("#graph").press("End")
         expect(page).to_have_url(f"{address}#session=parent")
 
         page.locator("a.session", has_text="Second").click()
         expect(page.locator("#reading")).to_contain_text("Forked.")
-        expect(page.locator("#facts")).not_to_contain_text("$")
+        expect(page.locator("#facts")).not_to_contain_text(re.compile(r"\$|compaction"))
         page.locator(".row", has_text="Paid for.").hover()
         page.mouse.down()
         with page.expect_response("**/sessions?*"):

@@ -1,7 +1,7 @@
 """What changed in the project's files while a session ran, at which node, and whose work it was."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,11 +13,11 @@ from playfilo.travel.timeline import Span, spans_of_marks
 from playfilo.workspace.blame import commits_of
 from playfilo.workspace.diff import Change, tree_changes_of
 from playfilo.workspace.layout import key_of
-from playfilo.workspace.snapshot import Version, veiled
+from playfilo.workspace.snapshot import veiled
 from playfilo.workspace.snapshot_store import SnapshotStore, same_work_tree, work_tree_key
 
-Cause = Literal["tools", "restore", "others"]
-"""`others` are the user, other sessions and other programs."""
+Cause = Literal["tools", "jump", "rewind", "others"]
+"""A `jump` or `rewind` is its restore. `others` are the user, other sessions and other programs."""
 
 _Ends = tuple[str, str]
 
@@ -39,10 +39,6 @@ class Work:
     ends: _Ends
     """Snapshots."""
     changes: Sequence[Change]
-    mixed: frozenset[str] = frozenset()
-    """Paths that must not show more than their changed lines, since others have written in those files too."""
-    withheld: int = 0
-    """How many files were taken out of `changes` for that reason."""
 
 
 def intervals_of(store: Store, session_id: str) -> list[Interval]:
@@ -80,37 +76,14 @@ def read_work(config: Config, store: Store, intervals: Sequence[Interval]) -> li
     return [work for work in found if work.changes]
 
 
-def with_gaps(own: Iterable[Interval], starts: Iterable[StoredMark]) -> Iterator[Interval]:
-    """These intervals, and as the work of others all that lies between them, or since their work tree's `starts`."""
+def gaps(own: Iterable[Interval], starts: Iterable[StoredMark]) -> Iterator[Interval]:
+    """All that lies between these intervals, which are in the order of time, or since their work tree's `starts`."""
     last = {work_tree_key(mark.snapshot): mark for mark in sorted(starts, reverse=True)}
-    for interval in sorted(own, key=lambda each: each.span.first.seq):
+    for interval in own:
         first, tree = interval.span.first, work_tree_key(interval.span.first.snapshot)
         if (before := last.get(tree, first)).snapshot != first.snapshot:
             yield Interval(interval.node, "others", Span(before, first, ()))
-        yield interval
         last[tree] = interval.span.last or first
-
-
-def without_others(works: Iterable[Work]) -> Iterator[Work]:
-    """For a reader who is given one session alone. Pure.
-
-    A restore keeps only the files that went from one of the session's own versions to another.
-    """
-    mixed: set[str] = set()
-    known: set[tuple[str, Version | None]] = set()
-    for work in works:
-        paths = {change.path for change in work.changes}
-        if work.cause == "others":
-            mixed |= paths
-        elif work.cause == "tools":
-            if any(change.path in mixed and not change.new for change in work.changes):  # It may have been moved.
-                mixed.update(change.path for change in work.changes if not change.old)
-            known.update((change.path, version) for change in work.changes for version in (change.old, change.new))
-            yield replace(work, mixed=frozenset(paths & mixed))
-        else:
-            mixed.update(each.path for each in work.changes if {(each.path, each.old), (each.path, each.new)} - known)
-            kept = [change for change in work.changes if change.path not in mixed]
-            yield replace(work, changes=kept, withheld=len(work.changes) - len(kept))
 
 
 def _spans_of(store: Store, session_id: str) -> list[Span]:
@@ -124,7 +97,7 @@ def _may_differ(ends: _Ends) -> bool:
 def _cause(span: Span) -> Cause:
     ending = span.last and span.last.moment
     if ending in ("after jump", "after rewind"):
-        return "restore"
+        return "jump" if ending == "after jump" else "rewind"
     return "tools" if ending in BY_TOOLS and _opens_tools(span) else "others"
 
 
@@ -142,7 +115,7 @@ def _busy_spans(store: Store, spans: Sequence[Span]) -> dict[str, list[Span]]:
 
 
 def _is_busy(span: Span) -> bool:
-    return _opens_tools(span) or _cause(span) == "restore"
+    return _opens_tools(span) or _cause(span) in ("jump", "rewind")
 
 
 def _rivals(interval: Interval, busy: dict[str, list[Span]]) -> list[Span]:

@@ -109,8 +109,9 @@ class Answers:
     def _why(self, query: Query) -> str:
         self._know_secrets()
         session = listing.named(self.store, query.get("session", ""))
-        is_ours = session.project == project_at(self.store, self.folder)
-        folder = str(self.folder) if is_ours else session.folder or ""
+        folder = session.folder or ""
+        if not os.path.isdir(folder) and session.project == project_at(self.store, self.folder):  # noqa: PTH112
+            folder = str(self.folder)
         line = query.get("path", ""), _count(query, "line"), query.get("text", "")
         return why_line(self.config, self.store, folder, *line)
 

@@ -33,6 +33,11 @@ def entry_json(node: Node) -> JsonObject:
     return fields
 
 
+def texts_of(entry: JsonObject) -> Iterator[str]:
+    for part in entry["parts"]:
+        yield from texts_of(part) if "parts" in part else [part.get("text", "")]
+
+
 def shown(text: str) -> str:
     return printable(clip_middle(text, MAX_TEXT))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from playfilo.history.context import context, live_path
 from playfilo.history.describe import is_shown
-from playfilo.history.entries import as_object
+from playfilo.history.entries import as_object, as_text
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.messages import AssistantMessage, ToolResultMessage
 from playfilo.history.nodes import Node
@@ -26,6 +26,8 @@ def measure(store: Store, node: Node) -> JsonObject:
         fields["kind"] = kind
     if (usage := usage_of(node)) and usage.cost:
         fields["cost"] = usage.cost.total
+    if adopted := _adopted(node):
+        fields["adopted"] = adopted
     return fields
 
 
@@ -53,6 +55,12 @@ def _size(store: Store, node: Node) -> JsonObject:
 
 def _estimate(store: Store, node: Node) -> int:
     return sum(message_tokens(shown.message) for shown in context(live_path(graph.ancestors(store, node.id))))
+
+
+def _adopted(node: Node) -> str | None:
+    """The task's node whose files the user or the model took here."""
+    fields = as_object(node.message.details) if isinstance(node.message, ToolResultMessage) else node.entry
+    return as_text(fields.get("adopted"))
 
 
 def _finer_kind(node: Node) -> str | None:

@@ -6,7 +6,9 @@ Each node has a row, and is referred to by its row's number. A row is the node's
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from playfilo.history.entries import as_object
 from playfilo.history.jsontext import JsonObject
+from playfilo.history.nodes import Node
 from playfilo.history.tasks import task_mark
 from playfilo.memory.titles import title_of
 from playfilo.store import actions, graph, review, sessions
@@ -15,13 +17,15 @@ from playfilo.store.actions import INCARNATE
 from playfilo.store.base import Store
 from playfilo.store.outline import Member
 from playfilo.store.sessions import SessionInfo
-from playfilo.store.tasks import is_task
+from playfilo.store.tasks import PARENT, is_task, task_that_made
 from playfilo.text import one_line, printable
 from playfilo.travel.ledger import intervals_of
+from playfilo.web.entries import shown
 from playfilo.web.listing import TITLE_LENGTH, session_json
 from playfilo.web.measures import overhead
 
 _FIRST_REPLIES = 5
+_CHECK_LINES, _CHECK_WIDTH = 10, 500
 _KINDS = {"user": "prompt", "assistant": "reply", "toolResult": "result", "compaction": "compaction"}
 
 
@@ -50,11 +54,11 @@ def outline(store: Store, session: SessionInfo, *, relatives: bool, known: int =
         "steps": [number[node_id] for node_id in steps if node_id in number],
         "inherited": begun,
         "overhead": overhead(store, list(first_replies)),
-        "moves": _moves(store, number),
+        "moves": list(_moves(store, members, number)),
         "changed": _changed(store, number, with_others=relatives),
         "labels": [[number[node_id], printable(label)] for node_id, label in labels.items() if node_id in number],
         "others": [[number[each.head or ""], printable(title_of(store, each, TITLE_LENGTH))] for each in others],
-        "tasks": list(_tasks(store, [each for each in kin if is_task(each)], number)),
+        "tasks": sorted(_tasks(store, list(filter(is_task, kin)), number), key=lambda task: task["steps"][0]),
     }
 
 
@@ -62,13 +66,18 @@ def _row(member: Member, number: dict[str, int]) -> tuple[str, int | None, int, 
     return member.id, number.get(member.parent_id or ""), member.time, _KINDS.get(member.kind, "other")
 
 
-def _moves(store: Store, number: dict[str, int]) -> list[JsonObject]:
+def _moves(store: Store, members: Sequence[Member], number: dict[str, int]) -> Iterator[JsonObject]:
     """`arrival` is the node that the move wrote under its target."""
-    return [
-        {"kind": "jump" if kind == INCARNATE else "rewind", "left": number.get(left or ""), "arrival": number[arrival]}
-        for kind, left, arrival in actions.moves(store)
-        if arrival in number
-    ]
+    for action, left, arrival in actions.moves(store):
+        if arrival in number:
+            name = kind = "jump" if action == INCARNATE else "rewind"
+            if kind == "rewind" and _ends_a_task(store, members[number[arrival]].parent_id):
+                name = "adoption"
+            yield {"kind": kind, "name": name, "left": number.get(left or ""), "arrival": number[arrival]}
+
+
+def _ends_a_task(store: Store, node_id: str | None) -> bool:
+    return bool(node_id and (task := task_that_made(store, node_id)) and task.head == node_id)
 
 
 def _changed(store: Store, number: dict[str, int], *, with_others: bool) -> list[tuple[int, str]]:
@@ -86,10 +95,28 @@ def _kin(store: Store, number: dict[str, int]) -> list[SessionInfo]:
 
 
 def _tasks(store: Store, tasks: Sequence[SessionInfo], number: dict[str, int]) -> Iterator[JsonObject]:
-    firsts = {node_id: task for task in tasks for node_id in review.first_own(store, task.id, "custom", 1)}
-    for node in graph.nodes(store, sorted(firsts.keys() & number.keys(), key=number.__getitem__)):
-        if mark := task_mark(node):
-            task = firsts[node.id]
-            words = {"name": printable(one_line(mark.name, 50)), "text": printable(one_line(mark.text, TITLE_LENGTH))}
-            ends = {"first": number[node.id], "head": number[task.head or ""]}
-            yield {"session": task.id, "call": mark.call} | words | ends
+    """`steps` are all of a task's own nodes, the first of which is its mark."""
+    for task in tasks:
+        steps = [node_id for node_id, _ in review.own_kinds(store, task.id) if node_id in number]
+        if steps and (mark := task_mark(graph.node(store, steps[0]))):
+            yield {
+                "session": task.id,
+                "parent": task.header.get(PARENT),
+                "call": mark.call,
+                "name": printable(one_line(mark.name, 50)),
+                "text": printable(one_line(mark.text, TITLE_LENGTH)),
+                "steps": [number[node_id] for node_id in steps],
+                "head": number[task.head or ""],
+                "check": _check(graph.node(store, steps[-1])),
+            }
+
+
+def _check(last: Node) -> JsonObject | None:
+    """Nobody can type a shell command in a task, so one at its end is the `--check` of an attempt."""
+    if last.kind != "bashExecution":
+        return None
+    done = as_object(last.entry.get("message"))
+    lines = str(done.get("output", "")).rstrip().splitlines()
+    end = ["…"] * (len(lines) > _CHECK_LINES) + [line[:_CHECK_WIDTH] for line in lines[-_CHECK_LINES:]]
+    verdict = {0: "passed", None: "timed out"}.get(done.get("exitCode"), "failed")
+    return {"verdict": verdict, "text": shown("\n".join([f"$ {done.get('command')}", *end]))}

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
-from itertools import groupby
+from itertools import groupby, starmap
 
 from playfilo.config import Config
 from playfilo.history.jsontext import JsonObject
@@ -13,37 +13,21 @@ from playfilo.workspace.snapshot import LINK, PROGRAM, Version
 from playfilo.workspace.snapshot_store import SnapshotStore
 
 _PATHS_AT_ONCE = 1000
-_ONLY_CHANGED_LINES = ("--unified=0", "--irreversible-delete")
 _FILE_START = re.compile(rb"(?<![^\n])(?=diff --git )")
-_HUNK_TITLE = re.compile(r"(?m)^(@@ .*? @@).*")
-_KEPT_APART = "Others wrote in this file too, so this export has only the lines that the step changed."
 
 
-def patches(
-    config: Config, ends: tuple[str, str], paths: Collection[str], mixed: Collection[str] = ()
-) -> Iterator[JsonObject]:
-    """Of the `mixed` paths, no line is given but those that changed, and of a deleted one none."""
+def patches(config: Config, ends: tuple[str, str], paths: Collection[str]) -> Iterator[JsonObject]:
     snapshot_store = SnapshotStore.of_snapshot(config, ends[0])
     found = commits_of(snapshot_store, ends)
     commits, ordered = [found.get(end, end) for end in ends], sorted(paths)
     for start in range(0, len(ordered), _PATHS_AT_ONCE):
-        some = ordered[start : start + _PATHS_AT_ONCE]
-        whole = list(_diffs(snapshot_store, commits, some))
-        bare = list(_diffs(snapshot_store, commits, some, *_ONLY_CHANGED_LINES)) if mixed else whole
-        for (source, diff), (_, bare_diff) in zip(whole, bare, strict=True):
-            file = _file_json(source, diff)
-            if source in mixed or diff.change.path in mixed:
-                text = _HUNK_TITLE.sub(r"\1", _file_json(source, bare_diff)["patch"])
-                file |= {"patch": text, "notes": [*file["notes"], _KEPT_APART]}
-            yield file
+        yield from starmap(_file_json, _diffs(snapshot_store, commits, ordered[start : start + _PATHS_AT_ONCE]))
 
 
-def _diffs(
-    snapshot_store: SnapshotStore, commits: list[str], paths: list[str], *options: str
-) -> Iterator[tuple[str, FileDiff]]:
+def _diffs(snapshot_store: SnapshotStore, commits: list[str], paths: list[str]) -> Iterator[tuple[str, FileDiff]]:
     """Each with the path that its file had before."""
     names, wanted = [f":(literal){path}" for path in paths], set(paths)
-    output = snapshot_store.git("diff-tree", "-r", "-z", "-M", "--raw", "--patch", *options, *commits, "--", *names)
+    output = snapshot_store.git("diff-tree", "-r", "-z", "-M", "--raw", "--patch", *commits, "--", *names)
     listing, _, text = output.partition(b"\0\0")
     fields = iter(os.fsdecode(listing).split("\0"))
     # A file that became a symlink has two parts under the same header.

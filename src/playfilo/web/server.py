@@ -31,6 +31,8 @@ def serve(answers: Answers, port: int, on_ready: Callable[[str], None]) -> None:
         reason = os.strerror(error.errno or 0)
         raise PlayfiloError(f"Cannot listen on port {port}: {reason}. Choose another --port, or none.") from None
     with listener:
+        # asyncio sets this only on sockets that it made. Without it each answer waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
         # No access log: the token is in every path.
         config = uvicorn.Config(_app(answers, token), log_level="error", access_log=False, lifespan="off", ws="none")

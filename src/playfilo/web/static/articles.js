@@ -35,7 +35,7 @@ function label(element, tree, node, call) {
   const before = move ? move.left : node.kind === "compaction" && node.parent;
   const sizes = before ? `${tokensAt(before)} → ${tokensAt(node)} tokens` : "";
   const detail = call ? call.hint : node.role === "other" && !element.entry.model ? preview : element.entry.model;
-  const state = [node.kind, sizes, detail, node.changed].join();
+  const state = [node.kind, move?.name, sizes, detail, node.changed].join();
   if (element.dataset.label === state) return;
   element.dataset.label = state;
   element.className = `${node.kind} ${move?.kind ?? ""}`;
@@ -44,7 +44,7 @@ function label(element, tree, node, call) {
     el(
       "header",
       {},
-      el("span.speaker", {}, move?.kind ?? speaker),
+      el("span.speaker", {}, move?.name ?? speaker),
       el("span.detail", { title: detail }, node.kind !== "other" && !move && detail),
       node.changed && el(`a.tag.files.${node.changed}`, { href: changes, title: "Files changed here" }, "±"),
       el("time", { title: moment(node.time) }, clock(node.time)),
@@ -57,13 +57,18 @@ function label(element, tree, node, call) {
   element.firstChild.append(el("p.journey", {}, from, to, sizes && el("span", {}, sizes)));
 }
 
+export const taskTags = ({ isKept, check }) => [
+  isKept && el("span.tag.head", {}, "kept"),
+  check && el(`span.tag.${check.verdict === "passed" ? "passed" : "failed"}`, {}, `check ${check.verdict}`),
+];
+
 /** Tasks stand under the call that started them, and attempts under the node that they began at. */
 function showTasks(element, tree, node, calls) {
   for (const [call, tasks] of Map.groupBy(node.tasks ?? [], (task) => task.call)) {
     const fold = calls.find(({ id }) => id === call)?.fold;
     const home = fold?.parentElement ?? element;
     const links = tasks.map((task) =>
-      el("a", { href: addressOf(tree, task.head) }, el("b", {}, task.name), task.isKept && " (kept)", ` ${task.text}`),
+      el("a", { href: addressOf(tree, task.head) }, el("b", {}, task.name), taskTags(task), el("bdi", {}, task.text)),
     );
     const href = linkTo({ session: tree.id, node: short(tasks[0].first.id), tab: "changes", of: "tasks" });
     const list = el("nav.tasks", { "data-first": tasks[0].first.id }, links, tasks[1] && el("a", { href }, "Side by side"));

@@ -1,12 +1,13 @@
 // The changed files of the selected node's step or prompt, of the session, since another node, or of rival tasks.
 
+import { taskTags } from "./articles.js";
 import { captionOf, readCaptions } from "./captions.js";
 import { byId, choice, el, oneAtATime } from "./dom.js";
 import { partElement } from "./parts.js";
 import { pathCount, sectionElement } from "./patch.js";
 import { currentRoute, go, linkTo } from "./route.js";
 import { ask, isLive } from "./source.js";
-import { branchThrough, endOfStep, promptOf, rivalsOf } from "./tree.js";
+import { branchThrough, costOf, endOfStep, promptOf, rivalsOf } from "./tree.js";
 import { dollars, short, tokensAt } from "./words.js";
 
 const NEARBY_CHANGES = 12;
@@ -69,7 +70,7 @@ function subjectOf(tree, node, route) {
     tasks: () => ({ node: rivals[0].first.id }),
   };
   const query = { of, ...queries[of]() };
-  const news = { step: endOfStep(node).changed, tasks: rivals.map((task) => task.head.id + task.isKept) };
+  const news = { step: endOfStep(node).changed, tasks: rivals.map((task) => task.head.id + task.isKept + tree.complete) };
   const name = JSON.stringify(query);
   return { of, query, name, state: name + (of in news ? news[of] : tree.changed.length) };
 }
@@ -86,25 +87,25 @@ async function contentOf(tree, node, query) {
   return { content, files };
 }
 
-async function rivalElement(tree, { session, name, text, first, head, isKept }) {
-  const path = [];
-  for (let node = head; node && node !== first; node = node.parent) path.push(node);
-  const reply = path.find((node) => node.role === "reply");
+async function rivalElement(tree, task) {
+  const { session, name, text, steps, head, check } = task;
+  const reply = steps.findLast((node) => node.role === "reply");
   const [{ sections, problem }, entries] = await Promise.all([
     ask("changes", { of: "session", session }),
     ask("entries", { nodes: reply?.id ?? "" }),
   ]);
   const { model, parts = [] } = entries[reply?.id] ?? {};
-  const cost = path.reduce((sum, node) => sum + (node.cost ?? 0), 0);
-  const facts = [model, tree.complete && `context ${tokensAt(head)}`, cost > 0 && dollars(cost)];
+  const cost = costOf(steps);
+  const facts = [model, `context ${tokensAt(head)}`, tree.complete && cost > 0 && dollars(cost)];
   const link = el("a", { href: linkTo({ session: tree.id, node: short(head.id), tab: "transcript" }) }, name);
   return el(
     "div.rival",
     {},
-    el("h3", {}, link, isKept && el("span.tag.head", {}, "kept")),
+    el("h3", {}, link, taskTags(task)),
     el("p.note", {}, facts.filter(Boolean).join(" · ")),
     el("p.note", { dir: "auto" }, text),
     parts.map(partElement),
+    check && el("pre.check", {}, check.text),
     sections.map((section) => sectionElement({ ...section, title: section.others ? section.title : "" }, tree.id)),
     !sections.length && el("p.note", {}, problem || "It changed no file."),
   );
@@ -119,7 +120,7 @@ async function noChanges(tree, node, words, of) {
   await readCaptions(nearby);
   const links = nearby.map((each) => {
     const [href, caption] = [linkTo({ session: tree.id, node: short(each.id), tab: "changes" }), captionOf(each)];
-    return el("a", { href }, el("span.id", {}, short(each.id)), `${caption.speaker}: ${caption.preview}`);
+    return el("a", { href }, el("span.id", {}, short(each.id)), `${caption.speaker}: `, el("bdi", {}, caption.preview));
   });
   const none = "None is recorded on this branch. An imported session has no snapshots; its edits are in the transcript.";
   return el("div.empty", {}, el("h3", {}, words), el("p", {}, links[0] ? "On this branch, files changed at:" : none), links);

@@ -67,7 +67,7 @@ export function createGraph(onSelect) {
         title: `${short(node.id)} · ${moment(node.time)}`,
         onclick: () => onSelect(node),
       },
-      el("span.speaker", {}, node.move?.kind === "rewind" ? "rewind" : speaker),
+      el("span.speaker", {}, node.move?.kind === "rewind" ? node.move.name : speaker),
       el("span.preview", {}, preview),
       node.tags.map(({ kind, text }) => el(`span.tag.${kind}`, { title: text }, text)),
       node.changed && el(`span.tag.files.${node.changed}`, { title: changes }, "±"),

@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 import { prefer, preferred } from "./preferences.js";
 import { linkTo } from "./route.js";
 import { isLive } from "./source.js";
+import { costOf } from "./tree.js";
 import { age, count, dollars } from "./words.js";
 
 const LIVE_FOR = 5 * 60_000;
@@ -34,20 +35,26 @@ export function offerThemes() {
   };
 }
 
-function factsOf({ nodes, steps, inherited, moves, tasks, folder, complete }) {
+/** Nodes and branches are those of the graph. The rest is the session's own, without that of its parent or its forks. */
+function factsOf({ id, nodes, steps, inherited, tasks, folder, complete }) {
   const some = (list, noun, plural) => list.length && count(list.length, noun, plural);
   const tips = nodes.filter((node) => !node.children.length);
   const own = steps.slice(inherited);
-  const partly = own.some((node) => node.kind === "reply" && node.cost === undefined);
-  const cost = own.reduce((sum, node) => sum + (node.cost ?? 0), 0);
+  const family = new Set([id]);
+  const ownTasks = tasks.filter((task) => family.has(task.parent) && family.add(task.session));
+  const [cost, tasksCost] = [own, ownTasks.flatMap((task) => task.steps)].map((each) => complete && costInWords(each));
   return [
     some(nodes, "node"),
     tips.length > 1 && some(tips, "branch", "branches"),
-    some(moves.filter((move) => move.kind === "jump"), "jump"),
-    some(moves.filter((move) => move.kind === "rewind"), "rewind"),
-    some(nodes.filter((node) => node.kind === "compaction"), "compaction"),
-    some(tasks, "task"),
-    complete && cost > 0 && `${partly ? "at least " : ""}${dollars(cost)}${inherited ? " since the fork" : ""}`,
+    ...["jump", "rewind"].map((name) => some(own.filter((node) => node.move?.name === name), name)),
+    some(own.filter((node) => node.kind === "compaction"), "compaction"),
+    cost && cost + (inherited ? " since the fork" : ""),
+    ownTasks[0] && some(ownTasks, "task") + (tasksCost ? ` for ${tasksCost}${cost ? " more" : ""}` : ""),
     folder,
   ];
+}
+
+function costInWords(nodes) {
+  const isPartial = nodes.some((node) => node.kind === "reply" && node.cost === undefined);
+  return costOf(nodes) > 0 && (isPartial ? "at least " : "") + dollars(costOf(nodes));
 }

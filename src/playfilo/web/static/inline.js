@@ -6,8 +6,10 @@ import { el } from "./dom.js";
 const LONGEST_MARKED_LINE = 5000;
 // A relative link would lead into our own server, or among the files beside an export.
 const ADDRESS = String.raw`(?:https?://|mailto:)(?:[^\s()<>]|\([^\s()<>]*\))+`;
+// Stress never spans its own mark, so `f(*args, **kwargs)` and `char *a, *b` keep their stars.
 const stressed = (name, stars) =>
-  String.raw`(?<![^\s("'\[—])${stars}(?<${name}>[^\s*./](?:.*?[^\s*\\/])??)${stars}(?![^\s)"'\],.:;!?—]|\.\w)`;
+  String.raw`(?<![^\s("'\[—]|\w[(\[])${stars}(?<${name}>[^\s*./](?:(?:(?!${stars}).)*?[^\s*\\/])??)${stars}` +
+  String.raw`(?![^\s)"'\],.:;!?—]|\.\w)`;
 const INLINE = new RegExp(
   [
     "(?<![`\\\\])(?<ticks>`+)(?<code>[^`](?:.*?[^`])??)\\k<ticks>(?!`)",

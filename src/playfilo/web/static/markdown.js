@@ -7,7 +7,8 @@ import { inlineElements } from "./inline.js";
 
 const LONGEST_MARKDOWN = 100_000;
 const DEEPEST_NESTING = 12;
-const FENCE = /^( *)(`{3,}|~{3,}) *([\w+#.-]*) *$/;
+const FENCE = /^( *)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#.-]*)(.*)$/;
+const INDENTED = /^(?: {4}|\t)/;
 const HEADING = /^(#{1,6}) +(\S.*)$/;
 const RULE = /^(?:-{3,}|\*{3,}) *$/;
 const QUOTE = /^ {0,3}>(?: |$)/;
@@ -24,10 +25,11 @@ function blocksOf(lines, depth) {
   let paragraph;
   for (let at = 0; at < lines.length; ) {
     const [block, next] = blockAt(lines, at, depth) ?? [undefined, at + 1];
+    const pieces = () => (INDENTED.test(lines[at]) ? [lines[at]] : inlineElements(lines[at]));
     if (block) blocks.push(block);
     if (block || !lines[at].trim()) paragraph = undefined;
-    else if (paragraph) paragraph.append("\n", ...inlineElements(lines[at]));
-    else blocks.push((paragraph = el("p.text", AUTO, inlineElements(lines[at]))));
+    else if (paragraph) paragraph.append("\n", ...pieces());
+    else blocks.push((paragraph = el("p.text", AUTO, pieces())));
     at = next;
   }
   return blocks;
@@ -48,9 +50,11 @@ function blockAt(lines, at, depth) {
 }
 
 function fenceAt(lines, at) {
-  const [, indent, fence, language] = FENCE.exec(lines[at]);
+  const [, indent, fence, language, rest] = FENCE.exec(lines[at]);
   const end = endOfRun(lines, at + 1, (line) => !(line.trim().startsWith(fence) && /^(`+|~+)$/.test(line.trim())));
-  return [codeElement(dedented(lines.slice(at + 1, end), indent.length).join("\n"), language), end + 1];
+  const code = codeElement(dedented(lines.slice(at + 1, end), indent.length).join("\n"), language);
+  // More than a language, such as a file's name, is worth showing.
+  return [rest.trim() ? el("div", {}, el("div.info", {}, language + rest), code) : code, end + 1];
 }
 
 function listAt(lines, at, depth) {

@@ -44,7 +44,8 @@ const fileLine = (file) => [
 ];
 
 function fileElement(file, session) {
-  const step = file.node && el("p.note", {}, "Only the part changed at ", nodeLink(short(file.node), session));
+  const [first, last] = file.steps.map((node) => nodeLink(short(node), session));
+  const step = first && el("p.note", {}, "Only the part changed ", last ? ["from ", first, " to ", last] : ["at ", first]);
   const lines = file.patch && abridged(file.patch, LINES_PER_FILE, (text) => patchElement(text, file.path, session));
   const notes = file.notes.map((note) => el("p.note", {}, note));
   return el("details.file", { open: "" }, el("summary", {}, fileLine(file)), step, notes, lines);

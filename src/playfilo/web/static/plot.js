@@ -1,7 +1,7 @@
 // The size of the context at each step of the session. Steps are evenly spaced, so that a night's pause takes no room.
 
 import { captionOf, readCaptions } from "./captions.js";
-import { byId, oneAtATime, svg } from "./dom.js";
+import { byId, el, oneAtATime, svg } from "./dom.js";
 import { clock, compact, day, seconds, tokensAt } from "./words.js";
 
 const PAD = { left: 52, right: 18, top: 14, bottom: 22 };
@@ -40,7 +40,7 @@ export function createPlot(onSelect) {
     const node = pointed;
     await readCaptions([node]);
     const { speaker, preview } = captionOf(node);
-    if (scale) byId("reading").textContent = `${tokensAt(node)} tokens at ${speaker}: ${preview}`;
+    if (scale) byId("reading").replaceChildren(`${tokensAt(node)} tokens at ${speaker}: `, el("bdi", {}, preview));
   });
 
   const nodeAt = (event) => scale && tree.steps[scale.stepAt(event.clientX - plot.getBoundingClientRect().left)];

@@ -93,7 +93,8 @@ export function createSidebar() {
   };
   byId("sidebar").onclick = (event) => event.target.closest("a") && openSidebar(false);
   byId("menu").onclick = () => openSidebar(!document.body.classList.contains("drawer"));
-  byId("session").addEventListener("pointerdown", () => openSidebar(false));
+  // The drawer must not cover what has the pointer or the keyboard.
+  for (const type of ["pointerdown", "focusin"]) byId("session").addEventListener(type, () => openSidebar(false));
 
   return {
     load,

@@ -7,10 +7,14 @@ import { measures } from "./captions.js";
  * Its `tokens` are NaN while a measure that they depend on is yet to come.
  */
 export function growTree(outline) {
-  const nodes = [];
+  const [nodes, adoptions] = [[], new Set()];
+  let complete = true;
   for (const [id, parentRow, time, role] of outline.rows) {
     const parent = nodes[parentRow];
-    const { kind = role, counted, estimated, fresh, adds, cost } = measures.get(id) ?? {};
+    const measure = measures.get(id);
+    const { kind = role, counted, estimated, fresh, adds, cost, adopted } = measure ?? {};
+    complete &&= Boolean(measure);
+    if (adopted) adoptions.add(adopted);
     const added = fresh === undefined ? (parent?.tokens ?? outline.overhead) + adds : outline.overhead + fresh;
     const tokens = counted ?? estimated ?? added;
     const node = { id, time, role, kind, counted, cost, tokens, parent, children: [], tags: [], onPath: false };
@@ -23,23 +27,28 @@ export function growTree(outline) {
   for (const [number, text] of outline.labels) nodes[number].tags.push({ kind: "label", text });
   for (const [number, text] of outline.others) nodes[number].tags.push({ kind: "other", text });
   for (const [number, cause] of outline.changed) nodes[number].changed = cause;
-  const moves = outline.moves.map(({ kind, left, arrival }) => {
+  const moves = outline.moves.map(({ kind, name, left, arrival }) => {
     const node = Object.assign(nodes[arrival], { kind: "note" });
-    return (node.move = { kind, left: nodes[left], arrival: node, target: node.parent });
+    return (node.move = { kind, name, left: nodes[left], arrival: node, target: node.parent });
   });
-  for (const each of outline.tasks) {
-    const [first, last] = [nodes[each.first], nodes[each.head]];
-    const isKept = first.onPath && each.session !== outline.id;
-    // Without a call, attempts go together, and so do side questions.
-    const call = each.call ?? each.name.split(" ")[0];
-    Object.assign(first, { kind: "task", task: { ...each, call, first, head: last, isKept } });
-    if (first.parent) (first.parent.tasks ??= []).push(first.task);
-    if (last !== head) last.tags.push({ kind: "other", text: each.name });
-  }
   const steps = outline.steps.map((number) => nodes[number]);
-  const complete = nodes.every(({ id }) => measures.has(id));
-  return { ...outline, outline, nodes, head, moves, steps, complete };
+  const tasks = outline.tasks.map((each) => plantTask(each, nodes, outline.id, adoptions));
+  return { ...outline, outline, nodes, head, moves, steps, tasks, complete };
 }
+
+function plantTask(outlined, nodes, sessionId, adoptions) {
+  const [steps, head] = [outlined.steps.map((number) => nodes[number]), nodes[outlined.head]];
+  const [first, isShown] = [steps[0], outlined.session === sessionId];
+  const isKept = !isShown && (first.onPath || steps.some((node) => adoptions.has(node.id)));
+  // Without a call, attempts go together, and so do side questions.
+  const task = { ...outlined, call: outlined.call ?? outlined.name.split(" ")[0], steps, first, head, isKept };
+  Object.assign(first, { kind: "task", task });
+  if (first.parent) (first.parent.tasks ??= []).push(task);
+  if (!isShown) head.tags.push({ kind: "other", text: task.name });
+  return task;
+}
+
+export const costOf = (nodes) => nodes.reduce((sum, node) => sum + (node.cost ?? 0), 0);
 
 export function findNode(tree, prefix) {
   const start = prefix.trim().toLowerCase();
@@ -57,7 +66,7 @@ export function endOfStep(node) {
 
 /** The user's last message before a node. From a jump's note the way back leads over the branch that it left. */
 export function promptOf(node) {
-  const before = (each) => (each.move?.left?.time <= each.time && each.move.left) || each.parent;
+  const before = ({ move, time, parent }) => (move?.name !== "adoption" && move?.left?.time <= time ? move.left : parent);
   const seen = new Set();
   while (!(node.role === "prompt" && !node.move) && before(node) && !seen.has(node)) {
     seen.add(node);
