@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from playfilo.cli.main import COMMANDS
+from playfilo.cli.commands import COMMANDS
 from tests.support.needs import time_for
 from tests.support.terminal import Terminal, ctrl
 

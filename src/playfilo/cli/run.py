@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from playfilo.cli.main import COMMANDS
+from playfilo.cli.commands import COMMANDS
 from playfilo.cli.options import store_option
 from playfilo.cli.timeout import seconds, until_the_run_starts, while_reading
 from playfilo.errors import PlayfiloError, UsageError
