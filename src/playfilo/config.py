@@ -29,6 +29,7 @@ _KEYS = (
     "snapshots",
     "providers",
     "mcp",
+    "terminal",
 )
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number from 0 up", float: "a number from 0 up"}
 

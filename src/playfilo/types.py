@@ -1,11 +1,13 @@
 """The other types that the public API takes, returns and raises."""
 
 from playfilo.agent.approval import Approver, PermissionAnswer, PermissionRequest
+from playfilo.agent.context_usage import ContextUsage
 from playfilo.agent.events import CompactionReason, EndReason, TaskInfo
 from playfilo.agent.moves import THINKING_LEVELS
 from playfilo.agent.permissions import PermissionRules
 from playfilo.agent.statistics import Statistics
 from playfilo.api.history import ExportFormat
+from playfilo.api.reloading import Reloaded
 from playfilo.api.state import Options, Queued
 from playfilo.errors import UsageError
 from playfilo.extensions.commands import Command, Invocation
@@ -56,6 +58,7 @@ __all__ = [
     "CompactionReason",
     "Confirm",
     "Content",
+    "ContextUsage",
     "Cost",
     "Delta",
     "Departure",
@@ -85,6 +88,7 @@ __all__ = [
     "Prices",
     "Queued",
     "Record",
+    "Reloaded",
     "Request",
     "Scope",
     "SessionInfo",

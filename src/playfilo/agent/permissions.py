@@ -12,6 +12,7 @@ from typing import Literal
 
 from playfilo.agent.approval import Approver, PermissionRequest
 from playfilo.agent.tool import Tool, ToolContext, ToolError, effect_of, environment_of, within
+from playfilo.config import Config
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import as_object, as_text
 from playfilo.history.jsontext import JsonObject
@@ -79,12 +80,17 @@ class Permissions:
     def __init__(self, services: SessionServices, files: Files, base: Environment, consent: Consent) -> None:
         self.consent = consent
         self._services, self._files = services, files
-        self._settings = settings = services.config.section("permissions", PermissionSettings)
+        settings = services.config.section("permissions", PermissionSettings)
         store = [f"{services.store.location}{suffix}" for suffix in ("", "-wal", "-shm")]
         limits = replace(settings, hidden=(*settings.hidden, *store))
         self.sandbox = Sandbox(base, services.config.home, limits, services.redactor)
-        self._allow = self._parsed(settings.allow, services.config.file)
-        self._deny = self._parsed(settings.deny, services.config.file)
+        self.read_rules(services.config)
+
+    def read_rules(self, config: Config) -> None:
+        """If one is not valid, those in force stay."""
+        read = config.section("permissions", PermissionSettings)
+        self._allow, self._deny = self._parsed(read.allow, config.file), self._parsed(read.deny, config.file)
+        self._settings = read
 
     @property
     def mode(self) -> PermissionMode:

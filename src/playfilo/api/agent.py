@@ -15,6 +15,7 @@ from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
 from playfilo.api.delegating import AgentTasks
+from playfilo.api.reloading import Reloaded, Reloader
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.extensions.commands import Command, commands_of, parse_command
 from playfilo.extensions.registry import Asker, Registry
@@ -38,6 +39,8 @@ T = TypeVar("T")
 
 class Agent(AgentTasks):
     """Made by `open_agent`. Use it from one event loop."""
+
+    _reloader: Reloader
 
     def __init__(self, runtime: Runtime, runner: Runner, ask: Asker | None) -> None:
         super().__init__(runtime, runner)
@@ -130,7 +133,7 @@ class Agent(AgentTasks):
         name = name.removeprefix("/").lower()
         if command := self._registry.commands.get(name):
             return await command.run(text)
-        if name not in (each.name.lower() for each in self.commands):
+        if name not in ("init", *(each.name.lower() for each in self.commands)):
             raise UsageError(f"There is no command /{name}.")
         return (await self.prompt(f"/{name} {text}")).text
 
@@ -239,6 +242,15 @@ class Agent(AgentTasks):
     async def ask(self, question: str, choices: Sequence[str] = ()) -> str | None:
         """Ask the user to choose, or to type an answer. `None` if they decline, or nobody is there."""
         return await self._registry.ask(question, choices)
+
+    async def reload(self) -> list[Reloaded]:
+        """Read instructions, skills, templates, named agents, extensions and settings again. Returns what changed.
+
+        An extension's new code runs unasked only if it is in the user's own folder, and not in the project.
+        """
+        if self.is_running or self._beside:
+            raise UsageError("The agent is at work. Reload when it has ended, or stop it first.")
+        return await self._turns.occupy(self._reloader.reload()) or []
 
     def _to_queue(self, text: str, images: Sequence[Image]) -> UserMessage:
         message = self._message(text, images)

@@ -20,9 +20,10 @@ from playfilo.agent.system_prompt import prompt_builder
 from playfilo.agent.tool import Tool
 from playfilo.api.agent import Agent
 from playfilo.api.models import Models
+from playfilo.api.reloading import Readers, Reloader
 from playfilo.config import Config, load_config
 from playfilo.errors import UsageError
-from playfilo.extensions.loading import load_extensions
+from playfilo.extensions.loading import Extensions
 from playfilo.extensions.registry import Asker
 from playfilo.fs import user_path
 from playfilo.history.messages import ThinkingLevel
@@ -92,15 +93,22 @@ async def open_agent(
         raise UsageError("A conversation goes on by naming its session, not with continue_latest.")
     if not (folder := user_path(cwd).resolve()).is_dir():
         raise UsageError(f"The working folder {folder} does not exist.")
-    config, dispatcher = load_config(home, environ).with_settings(settings or {}), Dispatcher()
+    dispatcher = Dispatcher()
+    read = Readers(
+        config=lambda: load_config(config.home, config.environ).with_settings(settings or {}),
+        limits=lambda config: _limits(config, dispatcher, steps=max_steps, cost=max_cost),
+        resources=lambda: load_resources(folder, config) if discover else Resources(),
+        system_prompt=lambda resources: prompt_builder(services, resources, system_prompt, append_system_prompt),
+        built_in_tools=lambda: all_tools(runner),
+    )
+    config = load_config(home, environ).with_settings(settings or {})
     dispatcher.listeners += filter(None, [on_event])
     async with AsyncExitStack() as stack:
         models = Models(config, base_url, context_window)
         stack.push_async_callback(models.close)
         chosen = models.connect(model) if isinstance(model, str) else model and models.add(model)
         level = moves.thinking_level(thinking or config.value("thinking", ThinkingLevel, "medium"))
-        limits = _limits(config, dispatcher, steps=max_steps, cost=max_cost)
-        resources = load_resources(folder, config) if discover else Resources()
+        limits, resources = read.limits(config), read.resources()
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
         project = project_at(opened, folder, config.environ) if conversation is None else CONVERSATION + conversation
@@ -122,7 +130,7 @@ async def open_agent(
             chosen_model=chosen,
             thinking=level,
             thinking_is_chosen=bool(thinking),
-            system_prompt=prompt_builder(services, resources, system_prompt, append_system_prompt),
+            system_prompt=read.system_prompt(resources),
             environment=environment,
             permissions=gate,
             output_folder=config.home / "output"
@@ -146,12 +154,14 @@ async def open_agent(
             moves.restore_thinking(runtime)
         for problem in resources.problems:
             dispatcher.warn(problem)
-        runtime.tools = {tool.name: tool for tool in all_tools(runner)}
+        runtime.tools = {tool.name: tool for tool in read.built_in_tools()}
         dispatcher.on("before_agent_start", lambda _: answer_interrupted(runtime))
         if persist:
             clear_abandoned(config.home)
         await runtime.files.start()
-        await load_extensions(agent._registry, agent, extensions, discover=discover, skip_broken=skip_broken_extensions)
+        loader = Extensions(agent._registry, agent, extensions, discover, skip_broken_extensions)
+        agent._reloader = Reloader(runtime, read, loader)
+        await loader.load()
         await dispatcher.hook(SessionStart(agent.session_id))
         if tools is not None:
             _keep_only(agent, tools)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playfilo.agent import moves
+from playfilo.agent.context_usage import ContextUsage, context_usage
 from playfilo.agent.permissions import PermissionRules
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
@@ -159,6 +160,10 @@ class AgentState:
     def stats(self) -> Statistics:
         """It reads the whole session."""
         return statistics(self._runtime)
+
+    def context_usage(self) -> ContextUsage:
+        """What fills the window, and what `compact` would free. Raises if there is no model."""
+        return context_usage(Run.of(self._runtime))
 
     def list_models(self) -> list[ListedModel]:
         """The usable ones first. It asks your own servers, which takes a moment. Any thread may call it."""

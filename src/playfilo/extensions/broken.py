@@ -1,6 +1,6 @@
 """An extension that failed to load may have been a gate, so nothing writes until the user says to go on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from playfilo.agent.hooks import BeforeJump, BeforeTool, Block
 from playfilo.extensions.registry import Registry
@@ -10,8 +10,12 @@ WAY_OUT = "Nothing that may write runs until you agree to go on without it, or p
 _NOT_NOW, _GO_ON = "Not now", "Go on"
 
 
-def hold_writes(registry: Registry, broken: Sequence[str]) -> None:
+def hold_writes(registry: Registry, broken: Sequence[str]) -> Callable[[], None]:
+    """Returns what lifts the hold."""
     runtime, names = registry.runtime, ", ".join(broken)
+
+    def lift() -> None:
+        runtime.dispatcher.handlers = [each for each in runtime.dispatcher.handlers if each[1] is not gate]
 
     async def gate(event: BeforeTool | BeforeJump) -> Block | None:
         if isinstance(event, BeforeTool):
@@ -22,7 +26,7 @@ def hold_writes(registry: Registry, broken: Sequence[str]) -> None:
             return None
         question = f"{names} failed to load, and may have guarded {step}. Go on without that, from now on?"
         if await registry.ask(question, (_NOT_NOW, _GO_ON)) == _GO_ON:
-            runtime.dispatcher.handlers = [each for each in runtime.dispatcher.handlers if each[1] is not gate]
+            lift()
             return None
         return Block(
             f"{names} failed to load, so nothing that may write runs. "
@@ -31,3 +35,4 @@ def hold_writes(registry: Registry, broken: Sequence[str]) -> None:
 
     # Before the others, whose own questions would be in vain.
     runtime.dispatcher.handlers[:0] = [(BeforeTool, gate), (BeforeJump, gate)]
+    return lift

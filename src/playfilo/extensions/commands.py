@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from playfilo.agent.dispatch import settled
 from playfilo.errors import PlayfiloError, describe_failure
 from playfilo.resources import Resources
+from playfilo.resources.init import init_prompt
 
 _INVOCATION = re.compile(r"/(\S+)(.*)", re.DOTALL)
 
@@ -34,8 +35,12 @@ def parse_command(text: str) -> Invocation | None:
 
 
 def expand(resources: Resources, text: str) -> str:
-    """What `/template arguments` or `/skill:name request` stands for. Any other text comes back as it is."""
-    expanded = resources.expand(*invocation) if (invocation := parse_command(text)) else None
+    """What `/template arguments`, `/skill:name request` or `/init` stands for. Any other text comes back as it is."""
+    if not (invocation := parse_command(text)):
+        return text
+    expanded = resources.expand(*invocation)
+    if expanded is None and invocation.name.lower() == "init":
+        return resources.expand("skill:init", invocation.text) or init_prompt(invocation.text)
     return text if expanded is None else expanded
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from playfilo.history.context import context
 from playfilo.history.jsontext import dumps
-from playfilo.history.messages import AssistantMessage, Image, Message, ToolCall
+from playfilo.history.messages import AssistantMessage, Image, Message, Part, ToolCall
 from playfilo.history.nodes import Node
 
 BYTES_PER_TOKEN = 4
@@ -16,15 +16,16 @@ def text_tokens(text: str) -> int:
     return len(text if text.isascii() else text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
+def part_tokens(part: Part) -> int:
+    if isinstance(part, Image):
+        return _PER_IMAGE
+    return text_tokens(part.name + dumps(part.arguments) if isinstance(part, ToolCall) else part.text)
+
+
 def message_tokens(message: Message) -> int:
     if isinstance(message, AssistantMessage) and message.failed:
         return text_tokens(message.text) if message.stop_reason == "aborted" else 0
-    return _PER_MESSAGE + sum(
-        _PER_IMAGE
-        if isinstance(part, Image)
-        else text_tokens(part.name + dumps(part.arguments) if isinstance(part, ToolCall) else part.text)
-        for part in message.content
-    )
+    return _PER_MESSAGE + sum(map(part_tokens, message.content))
 
 
 def context_tokens(path: Sequence[Node], overhead: int = 0) -> int:
