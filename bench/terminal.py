@@ -3,6 +3,8 @@
 import asyncio
 import io
 import itertools
+import statistics
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -33,13 +35,14 @@ _CODE = '    total = sum(len(part) for part in parts if part != "")  # why\n'
 def rows(scratch: Path) -> Iterator[Row]:
     yield asyncio.run(_token("a reply", "", _PROSE))
     yield asyncio.run(_token("one code block", "```python\n", _CODE))
-    (opening, moving, filtering, reading), few = (
+    (opening, moving, filtering, stall, reading), few = (
         asyncio.run(_tree(scratch, NODES)),
         asyncio.run(_tree(scratch, FEW_NODES)),
     )
     yield Row(f"/tree opens on {NODES:,} nodes", opening, reading, "reading the session's nodes", 0.5)
     yield Row(f"/tree moves a page on {NODES:,} nodes", moving, few[1], f"on {FEW_NODES} nodes", 1.5)
     yield Row(f"/tree's first filter on {NODES:,} nodes", filtering, reading, "reading the session's nodes", 2)
+    yield Row("The longest that a key waits during that filter", stall, reading, "reading the session's nodes", 0.1)
 
 
 @asynccontextmanager
@@ -74,8 +77,8 @@ async def _token(where: str, opening: str, line: str) -> Row:
         return Row(f"Draw a token {LINES:,} lines into {where}", per_token(), early, "at its start", 1.5)
 
 
-async def _tree(scratch: Path, size: int) -> tuple[float, float, float, float]:
-    """Seconds to open it, to move a page and to filter, each up to the drawn frame; and to read all its nodes."""
+async def _tree(scratch: Path, size: int) -> tuple[float, float, float, float, float]:
+    """Seconds to open it, to move a page, to filter, of the filter's longest stall, and to read all its nodes."""
     options = {"cwd": scratch, "home": scratch / f"tree-{size}", "environ": {}, "discover": False}
     async with open_agent(ScriptedModel([]), **options) as agent, _app() as (screen, _, window):
         runtime = agent._runtime
@@ -89,11 +92,25 @@ async def _tree(scratch: Path, size: int) -> tuple[float, float, float, float]:
 
         opening = median_seconds(drawn(open_tree), 5)
         moving = median_seconds(drawn(lambda: window.picker.move(-window.picker.page)), 5)
-        filtering = median_seconds(
-            drawn(lambda: (open_tree(), window.picker.buffer.set_document(Document("lambda")))), 3
-        )
+        filters = [await _first_filter(screen, window, open_tree) for _ in range(3)]
+        filtering, stall = map(statistics.median, zip(*filters, strict=True))
         reading = median_seconds(lambda: list(sessions.records(runtime.services.store, agent.session_id)), 3)
-        return opening, moving, filtering, reading
+        return opening, moving, filtering, stall, reading
+
+
+async def _first_filter(screen: Screen, window: LiveWindow, open_tree: Callable[[], None]) -> tuple[float, float]:
+    """Seconds in all, and the longest turn of the event loop, which reads keys once a turn."""
+    open_tree()
+    screen._redraw()
+    turns = [time.perf_counter()]
+    window.picker.buffer.set_document(Document("lambda"))
+    screen._redraw()
+    while window.picker.is_finding:
+        await asyncio.sleep(0)
+        turns.append(time.perf_counter())
+    screen._redraw()
+    turns.append(time.perf_counter())
+    return turns[-1] - turns[0], max(after - before for before, after in itertools.pairwise(turns))
 
 
 def _fill(runtime: Runtime, size: int) -> None:

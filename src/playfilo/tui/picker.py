@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from prompt_toolkit.buffer import Buffer
 from rich.text import Text
 
-from playfilo.errors import PlayfiloError
+from playfilo.errors import PlayfiloError, describe_failure
 from playfilo.tui.drawing.paint import Line, clipped, paint, plain, rule, spread
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ class Picker(Generic[T]):
     def __init__(
         self,
         title: str,
-        views: Mapping[str, Callable[[str], Sequence[T]]],
+        views: Mapping[str, Callable[[str], Sequence[T] | Awaitable[Sequence[T]]]],
         row: Callable[[T], Row],
         *,
         preview: Callable[[T, int], list[Line]] | None = None,
@@ -32,10 +32,12 @@ class Picker(Generic[T]):
         query: str = "",
         hint: str = "type to filter",
     ) -> None:
-        """Each of `views`, which Tab goes through, gives the items for what has been typed."""
+        """Each of `views`, which Tab goes through, gives the items for what has been typed. A slow one is async."""
         self.buffer = Buffer(multiline=False)
         self.buffer.insert_text(query)
         self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self.answer.add_done_callback(lambda _: self._stop_finding())
+        self.on_found: Callable[[], None] = lambda: None
         self.deaf_until = 0.0
         self.page = _MOST_ROWS
         self._title, self._row, self._preview, self._in_full = title, row, preview, in_full
@@ -43,6 +45,8 @@ class Picker(Generic[T]):
         self._items: Sequence[T] = ()
         self._listed: tuple[str, str] | None = None
         self._problem = ""
+        self._finding: asyncio.Future[Sequence[T]] | None = None
+        self._accepts_when_found = False
         self._index = 0
         self._previewed: tuple[tuple[object, ...], list[Line]] = ((), [])
 
@@ -52,12 +56,22 @@ class Picker(Generic[T]):
         name, find = self._views[0]
         if self._listed != (name, self.buffer.text):
             self._listed, self._problem = (name, self.buffer.text), ""
+            self._stop_finding()
             try:
-                self._items = find(self.buffer.text.strip())
+                found = find(self.buffer.text.strip())
             except PlayfiloError as error:
-                self._items, self._problem = (), str(error)
-            self._index = self._start(self._items) if self._items else 0
+                found, self._problem = (), str(error)
+            if isinstance(found, Sequence):
+                self._list(found)
+            else:
+                self._finding = asyncio.ensure_future(found)
+                self._finding.add_done_callback(self._take_found)
         return self._items
+
+    @property
+    def is_finding(self) -> bool:
+        """Meanwhile `items` are those for what was typed before."""
+        return self._finding is not None
 
     def move(self, step: int) -> None:
         last = len(self.items) - 1
@@ -71,8 +85,11 @@ class Picker(Generic[T]):
             self._in_full(self.items[self._index])
 
     def accept(self) -> None:
-        if self.items and time.monotonic() >= self.deaf_until and not self.answer.done():
-            self.answer.set_result(self.items[self._index])
+        items = self.items
+        if self.is_finding:
+            self._accepts_when_found = True
+        elif items and time.monotonic() >= self.deaf_until and not self.answer.done():
+            self.answer.set_result(items[self._index])
 
     def cancel(self) -> None:
         if not self.answer.done():
@@ -95,10 +112,29 @@ class Picker(Generic[T]):
                 lines += [[]] * (below - 1 - len(self._previewed[1]))  # So that the list stays where it is.
         except PlayfiloError as error:
             lines = paint(plain(str(error), "red"), width, Text("  "))
-        if not items and (self._problem or self.buffer.text):
+        if not (items or self.is_finding) and (self._problem or self.buffer.text):
             other = f" Tab tries {self._views[1][0]}." if len(self._views) > 1 else ""
             lines = paint(plain(self._problem or f"Nothing matches.{other}", "dim"), width, Text("  "))
         return [*lines, rule(width, "cyan"), self._hints(width)]
+
+    def _list(self, items: Sequence[T]) -> None:
+        self._items, self._index = items, self._start(items) if items else 0
+        self._previewed = (), []
+
+    def _take_found(self, finding: asyncio.Future[Sequence[T]]) -> None:
+        if finding is not self._finding or finding.cancelled():
+            return
+        self._finding, error = None, finding.exception()
+        self._problem = describe_failure(error) if error else ""
+        self._list(() if error else finding.result())
+        if self._accepts_when_found and self._listed == (self._views[0][0], self.buffer.text):
+            self.accept()
+        self.on_found()
+
+    def _stop_finding(self) -> None:
+        if self._finding:
+            self._finding.cancel()
+        self._finding, self._accepts_when_found = None, False
 
     def _line(self, index: int, width: int) -> Line:
         left, right = self._row(self._items[index])
@@ -109,7 +145,8 @@ class Picker(Generic[T]):
         other = f"tab {self._views[1][0]}" if len(self._views) > 1 else ""
         hints = ("enter choose", "esc cancel", other, "ctrl+o in full" if self._in_full else "", self._hint)
         position = f"{self._index + 1:,}/{len(self._items):,}" if len(self._items) > self.page else ""
-        return spread(Text(" · ".join(filter(None, hints)), "dim"), Text(position, "dim"), width)
+        right = Text("searching…", "yellow") if self.is_finding else Text(position, "dim")
+        return spread(Text(" · ".join(filter(None, hints)), "dim"), right, width)
 
 
 def matching(items: Sequence[T], words_of: Callable[[T], str]) -> Callable[[str], Sequence[T]]:

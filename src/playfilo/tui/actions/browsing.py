@@ -1,9 +1,12 @@
 """The pickers of nodes: a session's tree, and the hits of a search."""
 
+import asyncio
 import re
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
+from typing import TypeVar
 
 from rich.text import Text
 
@@ -22,9 +25,12 @@ from playfilo.tui.drawing.screen import Screen
 from playfilo.tui.picker import Picker, Row
 from playfilo.types import Hit, Scope, SnapshotError
 
+T = TypeVar("T")
+
 _TALK = ("user", "assistant", "toolResult", "bashExecution", "compaction", "branch_summary", "custom_message")
 _VIEWS = {"messages": _TALK, "prompts": ("user",), "every entry": None}
 _HITS = 50
+_SLICE_SECONDS = 0.005
 _PREVIEW_LINES = 10
 
 
@@ -44,17 +50,17 @@ def tree_picker(agent: Agent, screen: Screen, title: str, query: str = "") -> Pi
         folded = [link if link.id in ends else link._replace(kind="") for link in in_tasks]
         return outline([*folded, *shape], head, kinds, {*labels, *ends.difference(own)})
 
-    @cache
-    def texts() -> dict[str, str]:
-        sessions = (None, *(task.id for task in tasks))
-        nodes = (record.node for session in sessions for record in history.records(session))
-        return {node.id: f"{short(node.id)} {labels.get(node.id, '')} {full_text(node)}".lower() for node in nodes}
+    texts: dict[str, str] = {}
+    unread = (record.node for session in (None, *(task.id for task in tasks)) for record in history.records(session))
 
-    def view(kinds: tuple[str, ...] | None, typed: str) -> Sequence[Twig]:
-        found = rows(kinds)
-        for word in typed.lower().split():
-            found = [twig for twig in found if word in texts().get(twig.id, "")]
-        return found
+    async def filtered(twigs: list[Twig], words: list[str]) -> list[Twig]:
+        """The next key cancels it, and the next filter reads on from there."""
+        async for node in _between_keys(unread):
+            texts[node.id] = f"{short(node.id)} {labels.get(node.id, '')} {full_text(node)}".lower()
+        return [twig async for twig in _between_keys(twigs) if all(word in texts.get(twig.id, "") for word in words)]
+
+    def view(kinds: tuple[str, ...] | None, typed: str) -> Sequence[Twig] | Awaitable[Sequence[Twig]]:
+        return filtered(rows(kinds), typed.lower().split()) if typed else rows(kinds)
 
     def row(twig: Twig) -> Row:
         node, label = load(twig.id), labels.get(twig.id)
@@ -118,6 +124,16 @@ def place_in_words(history: History, node_id: str) -> str:
                 answered = [f"after {call_summary(call, 200)}" for call in calls if call.id == call_id]
                 return answered[0] if answered else f"{speaker(node)}: {preview(node, 200)}"
     return ""
+
+
+async def _between_keys(items: Iterable[T]) -> AsyncIterator[T]:
+    """It pauses only after an item has been dealt with, so cancelling loses none."""
+    since = time.monotonic()
+    for item in items:
+        yield item
+        if time.monotonic() - since > _SLICE_SECONDS:
+            await asyncio.sleep(0)
+            since = time.monotonic()
 
 
 def _speaker(node: Node) -> Text:
