@@ -120,6 +120,7 @@ class Terminal:
         assert "Traceback" not in self.text
         assert termios.tcgetattr(self._slave) == self._modes
         assert self.raw.rfind(b"\x1b[?2004l") >= self.raw.rfind(b"\x1b[?2004h")
+        assert self.raw.count(b"\x1b[22;2t") == self.raw.count(b"\x1b[23;2t") and not self.screen.title
         assert not self.screen.cursor.hidden and pyte.modes.DECAWM in self.screen.mode
         assert self.screen.cursor.x == 0 and not any(self.rows[self.screen.cursor.y :])
 

@@ -21,14 +21,17 @@ def test_escapes_and_markup_stay_text_at_40_columns_without_colour(launch, serve
     assert app.text.count("漢") == app.text.count("字") == 30
     assert "\\x9b31m[red]markup[/red]\\u202e<b>" in "".join(app.text.split())
     app.submit("/diff", then="1 file changed")
-    app.submit("/name \x16\x1bx", then="now called")
+    app.paste("/name \x1bx")
+    app.submit("", then="now called")
     for command, title in [("/tree", "── Tree"), ("/search markup", "── Search"), ("/thinking", "── Thinking")]:
         app.submit(command, then=title)
         app.press(ctrl("o"), ctrl("c"))
         app.until(lambda title=title: title not in app.text)
     app.submit("/quit")
     app.ends()
-    assert not re.search(rb"\x1b\]|\x1b\[2J|\x07|\xc2\x9b|\xe2\x80\xae", app.raw)
+    titles = re.compile(rb"\x1b\]2;([^\x00-\x1f]*)\x07")
+    assert any(rb"\x1b]0;owned\x07" in title for title in titles.findall(app.raw))
+    assert not re.search(rb"\x1b\]|\x1b\[2J|\x07|\xc2\x9b|\xe2\x80\xae", titles.sub(rb"\1", app.raw))
     codes = {code for found in re.findall(rb"\x1b\[([\d;]*)m", app.raw) for code in found.split(b";")}
     assert codes and all(int(code or 0) < 10 for code in codes)
 

@@ -10,6 +10,7 @@ from playfilo import Agent, events
 from playfilo.errors import describe_failure
 from playfilo.history.messages import Image, Text, ToolCall, UserMessage
 from playfilo.text import one_line
+from playfilo.tui.attention import Attention
 from playfilo.tui.drawing.diffs import file_names
 from playfilo.tui.drawing.footer import Footer
 from playfilo.tui.drawing.markdown import render_markdown
@@ -24,8 +25,11 @@ _TICK = 0.1
 class App:
     """An open agent and the screen that shows it."""
 
-    def __init__(self, agent: Agent, screen: Screen, transcript: Transcript, window: LiveWindow) -> None:
-        self.agent = agent
+    def __init__(
+        self, agent: Agent, screen: Screen, transcript: Transcript, window: LiveWindow, attention: Attention
+    ) -> None:
+        self.agent = attention.agent = agent
+        self.attention = attention
         self.screen, self.transcript, self.window, self.editor = screen, transcript, window, window.editor
         self.footer = window.footer = Footer(agent)
         self.editor.cwd, self.editor.list_files = agent.cwd, agent.list_files
@@ -60,7 +64,7 @@ class App:
     async def compact(self, instructions: str) -> None:
         async def run() -> None:
             if await self.agent.compact(instructions):
-                await self._send_queued()
+                await self.send_queued()
             else:
                 self.screen.say("Stopped.", "yellow")
 
@@ -141,9 +145,9 @@ class App:
         if reply.stop_reason == "aborted":
             self.screen.say("Stopped.", "yellow")
         else:
-            await self._send_queued()
+            await self.send_queued()
 
-    async def _send_queued(self) -> None:
+    async def send_queued(self) -> None:
         """Messages that came too late for the run, or during a compaction."""
         if not self.agent.is_running and (waiting := self.agent.take_queued(only_next=True)):
             await self.send("\n\n".join(map(self.editor.as_text, waiting)))

@@ -12,7 +12,19 @@ from rich.text import Text
 from playfilo import parse_command
 from playfilo.errors import UsageError
 from playfilo.history.messages import Image
-from playfilo.tui.actions import jobs, login, permissions, sessions, settings, sharing, tasks, travel, why
+from playfilo.tui.actions import (
+    jobs,
+    login,
+    permissions,
+    reloading,
+    sessions,
+    settings,
+    sharing,
+    tasks,
+    travel,
+    usage,
+    why,
+)
 from playfilo.tui.app import App
 from playfilo.tui.drawing.paint import Line, paint, plain
 from playfilo.tui.history import save_prompt
@@ -31,6 +43,7 @@ _KEYS = {
     "shift+tab": "Next thinking level",
     "ctrl+l": "Choose the model",
     "ctrl+g": "Write in $EDITOR",
+    "ctrl+v": "Paste an image (also alt+v)",
     "ctrl+c": "Clear the editor; twice, quit",
     "@ or tab": "Complete a file's name",
     "!command": "Run it; !!command keeps it from the model",
@@ -53,7 +66,8 @@ async def submit(
     if name not in ("login", "logout"):  # People put a key after these.
         app.editor.remember([text])
         save_prompt(app.agent, text)
-    kind = next((each.kind for each in app.agent.commands if each.name.lower() == name), None)
+    kinds = {each.name.lower(): each.kind for each in reversed(app.agent.commands)}
+    kind = kinds.get(name)
     if literal:
         await app.send(text, images, follow_up=follow_up)
     elif text.startswith("!"):
@@ -62,6 +76,8 @@ async def submit(
         await COMMANDS[name].run(app, rest)
     elif kind == "extension":
         await app.extension_command(name, rest)
+    elif not kind and f"skill:{name}" in kinds:
+        await app.send(f"/skill:{name} {rest}", images, follow_up=follow_up)
     elif not kind and _LIKE_A_NAME.fullmatch(word) and not (app.editor.cwd / f"/{word}").exists():
         app.editor.give_back([text])
         close = difflib.get_close_matches(name, offered(app), 1)
@@ -72,7 +88,7 @@ async def submit(
 
 
 def _built_in(app: App | None) -> dict[str, Command]:
-    theirs = {each.name.lower() for each in app.agent.commands} if app else set()
+    theirs = {each.name.lower().removeprefix("skill:") for each in app.agent.commands} if app else set()
     return {name: command for name, command in COMMANDS.items() if not (command.gives_way and name in theirs)}
 
 
@@ -89,8 +105,8 @@ async def dequeue(app: App) -> None:
 
 
 async def _help(app: App, _: str) -> None:
-    usage = {name: f"/{name} {command.arguments}".rstrip() for name, command in _built_in(app).items()}
-    commands = {usage.get(name, f"/{name}"): about for name, about in offered(app).items()}
+    forms = {name: f"/{name} {command.arguments}".rstrip() for name, command in _built_in(app).items()}
+    commands = {forms.get(name, f"/{name}"): about for name, about in offered(app).items()}
     for table in (commands, _KEYS):
         app.screen.block(two_columns(table, app.screen.width))
 
@@ -104,6 +120,10 @@ def two_columns(table: dict[str, str], width: int) -> list[Line]:
         else:
             lines += paint(text, width, Text("  ") + label + " " * (22 - label.cell_len))
     return lines
+
+
+async def _init(app: App, wishes: str) -> None:
+    await app.send(f"/init {wishes}", follow_up=True)
 
 
 async def _quit(app: App, _: str) -> None:
@@ -134,7 +154,7 @@ COMMANDS = {
     "undo": Command(travel.undo, "Take back the last prompt and its changes to files"),
     "redo": Command(travel.redo, "Reverse /undo"),
     "restore": Command(travel.restore, "Put the files back as this conversation left them", gives_way=True),
-    "diff": Command(sharing.diff, "Show how the files have changed", "[NODE [NODE]]"),
+    "diff": Command(sharing.diff, "Show how the files have changed", "[--stat] [NODE [NODE]]"),
     "why": Command(why.why, "Show the step that wrote a line, and what it was asked", "PATH:LINE", gives_way=True),
     "new": Command(sessions.new, "Start a new session"),
     "resume": Command(sessions.resume, "Go on with another session", "[SESSION]"),
@@ -143,6 +163,10 @@ COMMANDS = {
     "label": Command(sessions.label, "Name this point, to come back to it", "TEXT"),
     "compact": Command(App.compact, "Fold older messages into a summary", "[FOCUS]"),
     "session": Command(sessions.describe, "Show the session's file, tokens and cost"),
+    "context": Command(usage.context, "Show what fills the window, and what /compact would free", gives_way=True),
+    "cost": Command(usage.cost, "Show tokens and cost, by model", gives_way=True),
+    "init": Command(_init, "Have the model write or improve AGENTS.md", "[WISHES]", gives_way=True),
+    "reload": Command(reloading.reload, "Read instructions, skills, extensions and settings again", gives_way=True),
     "export": Command(sharing.export, "Save the session as .html, .md or .jsonl", "[FILE]"),
     "copy": Command(sharing.copy, "Copy the last reply"),
     "login": Command(login.login, "Save a provider's API key", "[PROVIDER]", gives_way=True),

@@ -1,12 +1,13 @@
 """Where the user types: the text, its history, long pastes, and the menu of completions."""
 
 import asyncio
+import itertools
 import os
 import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 
 from prompt_toolkit.buffer import Buffer
@@ -16,6 +17,7 @@ from rich.text import Text
 from playfilo.errors import PlayfiloError
 from playfilo.history.messages import Image, UserMessage
 from playfilo.text import count, one_line, well_formed
+from playfilo.tui.clipboard import pasted_image
 from playfilo.tui.completion import (
     Suggestion,
     command_suggestions,
@@ -45,6 +47,7 @@ class Editor:
         self._chosen = 0
         self._pastes: dict[str, str] = {}
         self._images: dict[str, Image] = {}
+        self._image_numbers = itertools.count(1)
         self._files: asyncio.Task[list[str]] | None = None
         self._past: list[str] = []
         self._steps_back = 0
@@ -74,9 +77,26 @@ class Editor:
         """With a placeholder for each image, which the user can keep or delete."""
         text = message.text
         for image in (part for part in message.content if isinstance(part, Image)):
-            self._images[number := str(len(self._images) + 1)] = image
+            self._images[number := str(next(self._image_numbers))] = image
             text += f" [image #{number}]"
         return text
+
+    def begin_image_paste(self) -> Callable[[], Awaitable[None]]:
+        """The placeholder comes at once, so that an Enter which is quicker than the clipboard still sends the image."""
+        number = str(next(self._image_numbers))
+        self.buffer.insert_text(placeholder := f"[image #{number}] ")
+
+        async def fetch() -> None:
+            try:
+                self._images[number], note = await asyncio.to_thread(pasted_image, os.environ)
+            except PlayfiloError:
+                if (at := self.buffer.text.find(placeholder)) >= 0:
+                    text, cursor = self.buffer.text.replace(placeholder, "", 1), self.buffer.cursor_position
+                    self.buffer.document = Document(text, max(cursor - len(placeholder), min(cursor, at)))
+                raise
+            self._screen.say(f"{placeholder}{note}")
+
+        return fetch
 
     def as_message(self, text: str) -> tuple[str, list[Image]]:
         images = [self._images[number] for number in _IMAGE.findall(text) if number in self._images]

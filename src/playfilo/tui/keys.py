@@ -86,18 +86,27 @@ def key_bindings(
 
     @keys.add(Keys.BracketedPaste, filter=editing)
     def _paste(event: KeyPressEvent) -> None:
-        editor.paste(event.data)
+        if event.data:
+            editor.paste(event.data)
+        else:  # What some terminals send when the clipboard has only an image.
+            paste_image()
+
+    def paste_image() -> None:
+        fetch = editor.begin_image_paste()
+        post(lambda app: fetch())
 
     on("enter")(lambda: submit(follow_up=False))
     on("escape", "enter")(lambda: submit(follow_up=True))
     on("c-j")(lambda: editor.buffer.insert_text("\n"))
+    on("c-v")(paste_image)
+    on("escape", "v")(paste_image)
     on("tab")(editor.complete)
     on("up")(lambda: editor.move(-1))
     on("down")(lambda: editor.move(1))
     on("c-o")(transcript.expand)
     on("c-b", when=editing & Condition(lambda: transcript.runs_command))(lambda: post(jobs.send_to_background))
     on("c-d", when=editing & Condition(lambda: not editor.buffer.text))(lambda: post(None))
-    on("c-z", when=True)(screen.suspend_to_background)
+    on("c-z", when=True)(screen.suspend)
     on("c-g")(lambda: post(lambda app: editor.edit_outside()))
     on("c-l")(lambda: post(lambda app: settings.model(app, "")))
     on("s-tab")(lambda: post(settings.next_thinking))

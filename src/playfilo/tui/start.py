@@ -18,6 +18,7 @@ from playfilo.tui import commands
 from playfilo.tui.actions import permissions, sessions
 from playfilo.tui.actions.browsing import place_in_words
 from playfilo.tui.app import App
+from playfilo.tui.attention import Attention
 from playfilo.tui.drawing.paint import paint
 from playfilo.tui.drawing.screen import Printed, Screen, Terminal
 from playfilo.tui.history import earlier_prompts
@@ -55,6 +56,7 @@ class Launch:
         self._flags: dict[str, Any] = getattr(opener, "keywords", {})
         self._transcript = Transcript(screen, self._describe)
         self._window = LiveWindow(screen, self._transcript, lambda: commands.offered(self.app))
+        self._attention = Attention(screen, self._window, os.environ)
 
     async def run(self) -> None:
         screen, main = self.screen, asyncio.current_task()
@@ -89,6 +91,7 @@ class Launch:
                 screen.exit()
             with suppress(EOFError, OSError):  # The terminal is gone.
                 await drawing
+            screen.terminal.show_title(None)
             screen.write_out()
 
     async def pick_session(self, app: App) -> None:
@@ -101,7 +104,7 @@ class Launch:
 
     async def _serve(self) -> None:
         async with self._opener(on_event=self._transcript, ask=self._window.ask, approve=self._approve) as agent:
-            self.app = app = App(agent, self.screen, self._transcript, self._window)
+            self.app = app = App(agent, self.screen, self._transcript, self._window, self._attention)
             if store := self._flags.get("store"):
                 app.environ["PLAYFILO_STORE"] = os.fspath(store)
             try:

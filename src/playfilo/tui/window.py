@@ -56,6 +56,7 @@ class LiveWindow:
         self.footer: Footer | None = None
         self.picker: Picker[Any] | None = None
         self.busy_since: float | None = None
+        self._questions = 0
         self._hint = ("", 0.0)
         self._screen, self._transcript = screen, transcript
         self._one_picker = asyncio.Lock()
@@ -71,9 +72,14 @@ class LiveWindow:
         parts = [self._window(self._above), self._window(self._heading), field, self._window(self._below), slack]
         screen.layout = Layout(HSplit(parts), field)
 
+    @property
+    def is_asking(self) -> bool:
+        return self._questions > 0
+
     async def pick(self, picker: Picker[T]) -> T | None:
         async with self._one_picker:
             self.picker, self._input.buffer = picker, picker.buffer
+            picker.on_found = self._screen.invalidate
             self._screen.invalidate()
             try:
                 return await picker.answer
@@ -93,7 +99,11 @@ class LiveWindow:
             self._screen.block(paint(plain(question, "bold"), self._screen.width, Text("? ", "bold yellow")))
         if self.editor.buffer.text:
             picker.deaf_until = time.monotonic() + _STILL_TYPING  # An Enter meant for a message must not say yes.
-        answer = await self.pick(picker)
+        self._questions += 1
+        try:
+            answer = await self.pick(picker)
+        finally:
+            self._questions -= 1
         self._screen.write(paint(plain(answer or "No answer.", "dim"), self._screen.width, Text("  ")))
         return answer
 

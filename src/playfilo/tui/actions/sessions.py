@@ -7,13 +7,14 @@ from rich.text import Text
 
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.describe import age, is_shown, preview, speaker
+from playfilo.history.messages import total_usage
 from playfilo.history.nodes import short
 from playfilo.text import count, one_line
 from playfilo.tui.actions.travel import offer_restore
 from playfilo.tui.app import App
 from playfilo.tui.drawing.cards import facts_card
 from playfilo.tui.drawing.footer import tilde
-from playfilo.tui.drawing.paint import Line, clipped, plain
+from playfilo.tui.drawing.paint import Line, clipped, dollars, plain
 from playfilo.tui.picker import Picker, Row, matching
 from playfilo.types import SessionInfo
 
@@ -59,13 +60,13 @@ async def label(app: App, text: str) -> None:
 
 async def describe(app: App, _: str) -> None:
     info, stats = app.agent.session, app.agent.stats()
-    path, usage, unpriced = stats.path, stats.session.usage, stats.session.unpriced_replies
+    path, usage, unpriced = stats.path, total_usage(stats.spent.values()), stats.session.unpriced_replies
     counts = (
         count(path.user_messages, "prompt"),
         count(path.replies, "reply", "replies"),
         count(path.tool_calls, "call"),
     )
-    cost = f"${usage.cost.total:.4f}" if usage and usage.cost else None
+    cost = dollars(usage.cost.total) if usage and usage.cost else None
     facts = {
         "name": info.name,
         "id": info.id,

@@ -2,10 +2,7 @@
 
 import asyncio
 import base64
-import shutil
-import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 
 from rich.text import Text
 
@@ -14,13 +11,13 @@ from playfilo.fs import private_opener, user_path
 from playfilo.history.messages import AssistantMessage
 from playfilo.text import count, well_formed
 from playfilo.tui.app import App
+from playfilo.tui.clipboard import copy_text
 from playfilo.tui.drawing.cards import diff_card
-from playfilo.tui.drawing.diffs import diff_heading
+from playfilo.tui.drawing.diffs import diff_heading, stat_lines
 from playfilo.tui.drawing.footer import tilde
 from playfilo.tui.drawing.paint import paint
 from playfilo.types import ExportFormat, FileDiff
 
-_CLIPBOARDS = (["pbcopy"], ["wl-copy"], ["xclip", "-selection", "clipboard"], ["xsel", "--input", "--clipboard"])
 _MOST_DIFF_BYTES = 200_000
 _FORMATS: dict[str, ExportFormat] = {".html": "html", ".md": "markdown", ".jsonl": "jsonl"}
 
@@ -45,19 +42,28 @@ async def copy(app: App, _: str) -> None:
     if not (text := next((one.text for one in replies if isinstance(one, AssistantMessage) and one.text.strip()), "")):
         raise PlayfiloError("There is no reply to copy yet.")
     data = well_formed(text).encode()
-    if await asyncio.to_thread(_copy_with_a_program, data):
+    if await asyncio.to_thread(copy_text, data):
         app.screen.say("Copied the last reply.")
     else:
         app.screen.output.write_raw(f"\x1b]52;c;{base64.b64encode(data).decode()}\x07")
         app.screen.say("Sent the last reply to the terminal's clipboard (OSC 52).")
 
 
-async def diff(app: App, names: str) -> None:
-    if len(nodes := names.split()) > 2:
-        raise UsageError("/diff takes at most two nodes.")
-    show_diffs(app, found := await app.agent.diff(*nodes))
-    since = "" if names else " since this session's first prompt"
-    app.screen.say(f"{count(len(found), 'file') if found else 'No file that snapshots cover has'} changed{since}.")
+async def diff(app: App, text: str) -> None:
+    nodes = [word for word in text.split() if word.lower() != "--stat"]
+    if len(nodes) > 2 or any(word.startswith("--") for word in nodes):
+        raise UsageError("/diff takes --stat, and at most two nodes.")
+    found = await app.agent.diff(*nodes)
+    since = "" if nodes else " since this session's first prompt"
+    if not found:
+        app.screen.say(f"No file that snapshots cover has changed{since}.")
+        return
+    if len(nodes) < len(text.split()):
+        app.screen.block(stat_lines(found, app.screen.width))
+    else:
+        show_diffs(app, found)
+    added, removed = map(sum, zip(*(each.line_counts for each in found), strict=True))
+    app.screen.say(f"{count(len(found), 'file')} changed{since}: +{added:,} -{removed:,}")
 
 
 def show_diffs(app: App, found: Sequence[FileDiff]) -> None:
@@ -69,12 +75,3 @@ def show_diffs(app: App, found: Sequence[FileDiff]) -> None:
         elif any(each.line_counts):
             room -= len(each.patch)
             app.screen.write(diff_card(each.patch.decode(errors="replace"), width).lines)
-
-
-def _copy_with_a_program(data: bytes) -> bool:
-    for command in _CLIPBOARDS:
-        if shutil.which(command[0]):
-            with suppress(OSError, subprocess.SubprocessError):  # Over SSH, they have no display to copy to.
-                quiet = subprocess.DEVNULL
-                return bool(subprocess.run(command, input=data, stdout=quiet, stderr=quiet, timeout=3, check=True))
-    return False

@@ -1,12 +1,12 @@
 """A unified diff in colour, with line numbers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
 from playfilo.text import count
-from playfilo.tui.drawing.paint import plain
+from playfilo.tui.drawing.paint import Line, clipped, plain
 from playfilo.types import FileDiff
 
 _HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")
@@ -33,9 +33,25 @@ def diff_rows(patch: str) -> Iterable[tuple[Text, Text]]:
 
 
 def diff_heading(diff: FileDiff) -> Text:
+    return Text.assemble(plain(diff.change.path, "bold"), (f" {diff.change.kind} ", "dim"), _sizes(diff))
+
+
+def stat_lines(diffs: Sequence[FileDiff], width: int) -> list[Line]:
+    """A line a file. A long path loses its start, since its end tells it apart."""
+    sizes = [_sizes(diff) for diff in diffs]
+    paths = [plain(" ".join(diff.change.path.split())) for diff in diffs]
+    room = max(min(max(path.cell_len for path in paths), width - 5 - max(size.cell_len for size in sizes)), 4)
+    lines = []
+    for diff, path, size in zip(diffs, paths, sizes, strict=True):
+        name = path if path.cell_len <= room else Text("…") + path[max(len(path) - room + 1, 0) :]
+        name.truncate(room, pad=True)
+        lines.append(clipped(Text.assemble((f"{diff.change.kind[0].upper()}  ", "dim"), name, "  ", size), width))
+    return lines
+
+
+def _sizes(diff: FileDiff) -> Text:
     added, removed = diff.line_counts
-    sizes = [("binary", "dim")] if diff.is_binary else [(f"+{added} ", "green"), (f"-{removed}", "red")]
-    return Text.assemble(plain(diff.change.path, "bold"), (f" {diff.change.kind} ", "dim"), *sizes)
+    return Text("binary", "dim") if diff.is_binary else Text.assemble((f"+{added} ", "green"), (f"-{removed}", "red"))
 
 
 def file_names(paths: Iterable[str], limit: int = 6) -> str:

@@ -11,7 +11,7 @@ from playfilo import Agent, PlayfiloError, events
 from playfilo.history.messages import Usage, total_usage
 from playfilo.history.totals import usage_of
 from playfilo.text import count, one_line
-from playfilo.tui.drawing.paint import Line, compact_number, plain, spread
+from playfilo.tui.drawing.paint import Line, compact_number, dollars, plain, spread
 from playfilo.types import PlanStep
 
 _METER_CELLS = 8
@@ -27,15 +27,18 @@ class Footer:
         self._planned: tuple[str | None, tuple[PlanStep, ...]] = (None, ())
 
     async def count_session(self) -> None:
-        """What it used before we came, branches included. A long session is read between keys."""
+        """What it used itself before we came, branches included. A long session is read between keys."""
         session_id, self._usage = self._agent.session_id, None
         with suppress(PlayfiloError):
             records = self._agent.history.records()
             while session_id == self._agent.session_id and (page := list(islice(records, _RECORDS_AT_ONCE))):
-                self._usage = total_usage([self._usage, *(usage_of(record.node) for record in page)])
+                self._usage = total_usage([self._usage, *(usage_of(each.node) for each in page if not each.copied)])
                 await asyncio.sleep(0)
             if session_id == self._agent.session_id and self._agent.history.tasks():
-                self._usage = self._agent.stats().session.usage
+                self._usage = total_usage(self._agent.stats().spent.values())
+
+    def measure_again(self) -> None:
+        self._measured = (), 0
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.MessageEnd | events.CompactionEnd) and event.node:
@@ -48,7 +51,7 @@ class Footer:
         place = [tilde(agent.cwd), agent.session.name]
         if not agent.session_file:
             place.append("not saved")
-        used = [Text(f"${usage.cost.total:.{2 if usage.cost.total >= 1 else 3}f}")] if usage and usage.cost else []
+        used = [Text(dollars(usage.cost.total))] if usage and usage.cost else []
         if usage:
             used.append(Text(f"↑{compact_number(usage.tokens - usage.output)} ↓{compact_number(usage.output)}"))
         waiting = len(agent.queued)

@@ -69,6 +69,10 @@ def compact_number(number: int) -> str:
     return str(number)
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.{2 if amount >= 1 else 3 if amount >= 0.001 or not amount else 4}f}"
+
+
 def duration(seconds: float) -> str:
     return f"{seconds // 60:.0f}m {int(seconds % 60)}s".removeprefix("0m ")
 

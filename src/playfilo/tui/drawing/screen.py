@@ -3,26 +3,30 @@
 import asyncio
 import io
 import os
+import signal
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from prompt_toolkit.application import Application, in_terminal
+from prompt_toolkit.application import Application, in_terminal, run_in_terminal
 from prompt_toolkit.data_structures import Size
 from prompt_toolkit.input import Input
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.renderer import print_formatted_text
 
+from playfilo.text import one_line, printable
 from playfilo.tui.drawing.paint import Line, paint, plain
 
 _FRAME_SECONDS = 0.025
+_WITHOUT_A_TITLE = ("linux", "dumb", "eterm-color")
 
 
 class Terminal(Vt100_Output):
     _holding = False
+    _title: str | None = None
 
     @classmethod
     def of_stdout(cls) -> "Terminal":
@@ -53,6 +57,14 @@ class Terminal(Vt100_Output):
             self.write_raw("\x1b[?2026l")
             self.flush()
 
+    def show_title(self, title: str | None) -> None:
+        """`None` puts back the one from before. A terminal that keeps no stack of titles is left with none."""
+        if title != self._title and self.term not in _WITHOUT_A_TITLE:
+            save, restore = "\x1b[22;2t" * (self._title is None), "\x1b[23;2t" * (title is None)
+            self.write_raw(f"{save}\x1b]2;{printable(one_line(title or '', 200))}\x07{restore}")
+            self._title = title
+            self.flush()
+
     def flush(self) -> None:
         if not self._holding:
             with suppress(OSError):  # After a hang-up, the session must still be closed.
@@ -70,7 +82,7 @@ class Screen(Application[None]):
         )
         self.ttimeoutlen = self.timeoutlen = 0.04  # How long Esc waits to turn out to be the start of another key.
         self.is_lent = False
-        self._terminal = terminal
+        self.terminal = terminal
         self._unwritten: deque[Line] = deque()
 
     @property
@@ -96,7 +108,7 @@ class Screen(Application[None]):
         if not self._unwritten:
             return
         lines = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
-        with self._terminal.frame():
+        with self.terminal.frame():
             self.renderer.erase()
             text: Line = [fragment for line in lines for fragment in (*line, ("", "\n"))]
             print_formatted_text(self.output, text, self.renderer.style, color_depth=self.color_depth)
@@ -106,6 +118,7 @@ class Screen(Application[None]):
         self.write_out()
         async with in_terminal():
             self.is_lent = True
+            self.terminal.show_title(None)
             try:
                 process = await asyncio.create_subprocess_exec(*command, cwd=cwd, env=env)
                 try:
@@ -117,9 +130,16 @@ class Screen(Application[None]):
             finally:
                 self.is_lent = False
 
+    def suspend(self) -> None:
+        def stop() -> None:
+            self.terminal.show_title(None)
+            os.kill(0, signal.SIGTSTP)
+
+        run_in_terminal(stop)
+
     def _redraw(self, render_as_done: bool = False) -> None:
         if self.is_running and not self.is_lent:
-            with self._terminal.frame():
+            with self.terminal.frame():
                 self.write_out()
                 super()._redraw(render_as_done)
 
@@ -127,7 +147,7 @@ class Screen(Application[None]):
         """A narrower window has wrapped our live lines anew, so they begin higher up than the renderer thinks."""
         if self.is_lent:
             return
-        with self._terminal.frame():
+        with self.terminal.frame():
             if drawn := self.renderer.last_rendered_screen:
                 cursor = drawn.get_cursor_position(self.layout.current_window)
                 rows = (drawn.data_buffer[y] for y in range(cursor.y))
