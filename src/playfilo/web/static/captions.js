@@ -3,8 +3,10 @@
 
 import { ask } from "./source.js";
 
-// Their ids must fit in one request line.
-const NODES_AT_ONCE = 200;
+// As in web/answers.py. Their ids must fit in one request line.
+const NODES_AT_ONCE = 500;
+// So that the server need not wait while the page draws.
+const REQUESTS_AT_ONCE = 3;
 
 export const captions = new Map();
 export const measures = new Map();
@@ -17,10 +19,14 @@ export const readMeasures = (nodes) => readInto(measures, "measures", nodes, { a
 
 async function readInto(known, question, nodes, gone) {
   const wanted = nodes.map((node) => node.id).filter((id) => !known.has(id));
-  for (let start = 0; start < wanted.length; start += NODES_AT_ONCE) {
-    const ids = wanted.slice(start, start + NODES_AT_ONCE);
-    const read = await ask(question, { nodes: ids.join() });
-    for (const id of ids) known.set(id, read[id] ?? gone);
+  let asked = 0;
+  async function readOn() {
+    while (asked < wanted.length) {
+      const ids = wanted.slice(asked, (asked += NODES_AT_ONCE));
+      const read = await ask(question, { nodes: ids.join() });
+      for (const id of ids) known.set(id, read[id] ?? gone);
+    }
   }
+  await Promise.all(Array.from({ length: REQUESTS_AT_ONCE }, readOn));
   return wanted.length > 0;
 }
