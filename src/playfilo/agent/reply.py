@@ -75,7 +75,8 @@ async def _ask(run: Run, streamed: list[str], overflows: int) -> AssistantMessag
 
     runtime.dispatcher.emit(ReplyStart())
     try:
-        reply = await model.complete(request, on_delta)
+        with runtime.session.indexing_meanwhile():
+            reply = await model.complete(request, on_delta)
         require_an_answer(runtime, reply)
         return replace(reply, made_with=binding)
     except ModelError:

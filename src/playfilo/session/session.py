@@ -1,6 +1,8 @@
 """An open session: its head, the cached path to it, and the writing of both graph and file."""
 
-from contextlib import ExitStack, suppress
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +17,13 @@ from playfilo.session.update import SessionUpdate, load_path
 from playfilo.store import forgotten, sessions
 from playfilo.store.base import OutcomeUnknown, StoreError
 from playfilo.store.commit import Change, advanced, commit
+from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import MissingNode
 from playfilo.store.locks import lock_name
 from playfilo.store.sessions import SessionInfo
+
+_INDEX_BATCH = 32
+_SECONDS_TO_SEND = 0.1
 
 
 class Session:
@@ -76,6 +82,21 @@ class Session:
             self._file.add(data)
         self.flush()
 
+    @contextmanager
+    def indexing_meanwhile(self) -> Iterator[None]:
+        """Around a wait for the model: once the request is on its way, the search index catches up."""
+        timer = asyncio.get_running_loop().call_later(_SECONDS_TO_SEND, self.index_backlog)
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def index_backlog(self, at_least: int = _INDEX_BATCH) -> None:
+        """A search is right without this, so it waits for no other writer, and may fail."""
+        if not self._outage:
+            with suppress(StoreError), self.services.store.waiting_at_most(0):
+                fulltext.add_backlog(self.services.store, at_least)
+
     def require_store(self) -> None:
         self._outage.require_store(self.flush)
 
@@ -105,6 +126,7 @@ class Session:
         with self._locks:
             self._heed_forgetting()
             self.flush()
+            self.index_backlog(at_least=1)
             if self._file:
                 self._file.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
                 self._file.add(b"", durable=self._outbox is not None)
@@ -117,7 +139,7 @@ class Session:
 
     def _commit_now(self, change: Change) -> bool:
         try:
-            commit(self.services.store, change)
+            commit(self.services.store, change, documents=None)
         except OutcomeUnknown:  # The store may have it, so it has to stand. Committing it again does no harm.
             return False
         self.stored_head = change.session.head
@@ -128,7 +150,7 @@ class Session:
             return
         try:
             if not self.store_is_behind:
-                commit(self.services.store, self._outbox)
+                commit(self.services.store, self._outbox, documents=None)
         except MissingNode:  # It was put back from a backup.
             if not self._file:
                 raise

@@ -53,9 +53,10 @@ def advanced(session: SessionInfo, records: Sequence[Record], now: int) -> Sessi
     return replace(session, head=head, updated=now, name=name, title=title)
 
 
-def commit(store: Store, change: Change, *, live: bool = True, documents: Documents = document_of) -> None:
+def commit(store: Store, change: Change, *, live: bool = True, documents: Documents | None = document_of) -> None:
     """Committing a change again does nothing. With `live`, the head ref follows.
 
+    Without `documents`, the words of its nodes are left to the backlog of the search index.
     Forgotten texts are masked on the way in, and a forgotten session is refused.
     """
     with store.transaction():
@@ -82,11 +83,11 @@ def add_nodes(store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob] =
     if secrets := forgotten.fingerprints(store):
         nodes = [masked_node(node, secrets.mask) for node in nodes]
         extra_blobs = [masked_blob(blob, secrets.mask) for blob in extra_blobs]
-    return _add_nodes(store, nodes, extra_blobs, bool(secrets))
+    return _add_nodes(store, nodes, extra_blobs, bool(secrets), document_of)
 
 
 def _add_nodes(
-    store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob], masking: bool, documents: Documents = document_of
+    store: Store, nodes: Sequence[Node], extra_blobs: Sequence[Blob], masking: bool, documents: Documents | None
 ) -> dict[str, Place]:
     unique = {node.id: node for node in nodes}
     parents = {node.parent_id for node in nodes if node.parent_id and node.parent_id not in unique}

@@ -6,13 +6,14 @@ from playfilo.history.nodes import Node
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
 from playfilo.store.fulltext import index as fulltext
+from playfilo.store.fulltext.index import Documents, document_of
 from playfilo.store.graph import NODE_COLUMNS, Place
 
 _BATCH = 1000
 
 
 def index_nodes(
-    store: Store, nodes: Sequence[Node], known: dict[str, Place], documents: fulltext.Documents = fulltext.document_of
+    store: Store, nodes: Sequence[Node], known: dict[str, Place], documents: Documents | None = document_of
 ) -> None:
     """Place each node, parents first, and index its words. `known` has their parents' places, and gains theirs."""
     seq, placed, lines = store.next_seq("pf_nodes"), [], []
@@ -32,7 +33,10 @@ def index_nodes(
     store.write_many("INSERT INTO pf_nodes VALUES (?, ?, ?, ?, ?)", placed)
     if lines:
         store.write_many("INSERT INTO pf_lines VALUES (?, ?, ?)", lines)
-    fulltext.add(store, nodes, known, documents)
+    if documents:
+        fulltext.add(store, nodes, known, documents)
+    else:
+        fulltext.add_later(store, placed)
 
 
 def index_actions(store: Store) -> None:

@@ -19,7 +19,7 @@ from playfilo.store.base import Store
 from playfilo.store.fulltext import matching
 from playfilo.store.fulltext.documents import searchable_text
 from playfilo.store.fulltext.index import SIZE_STEP
-from playfilo.store.fulltext.matching import Clause, Filter, Match
+from playfilo.store.fulltext.matching import Clause, Filter, Index, Match
 from playfilo.store.fulltext.words import all_terms, tokens
 
 COMMON = 5000
@@ -83,9 +83,10 @@ class _Scores:
 
 def rank(store: Store, query: Query, within: Filter, limit: int, skipped: Collection[int]) -> tuple[list[Ranked], int]:
     """Best first, and newest first among equals; and how many nodes matched whose `seq` is among `skipped`."""
-    frequencies = [matching.frequency(store, clause, COMMON) for clause in query.clauses]
+    index = Index(store)
+    frequencies = [index.frequency(clause, COMMON) for clause in query.clauses]
     counts, rarity = [count for count, _ in frequencies], [_rarity(share) for _, share in frequencies]
-    met = _gather(store, query.clauses, counts, within, max(limit, RECENT))
+    met = _gather(index, query.clauses, counts, within, max(limit, RECENT))
     points = {(m.line, m.depth): {n: rarity[n] * _strength(m) for n in found} for m, found in met.items()}
     scores = _Scores(query, rarity, points)
     required = {query.clauses.index(clause) for clause in query.required}
@@ -108,19 +109,19 @@ def _judged(store: Store, shortlist: Sequence[tuple[Match, Node, str]], scores: 
 
 
 def _gather(
-    store: Store, clauses: Sequence[Clause], counts: Sequence[int], within: Filter, recent: int
+    index: Index, clauses: Sequence[Clause], counts: Sequence[int], within: Filter, recent: int
 ) -> dict[Match, set[int]]:
     """Every match of a selective clause, and the `recent` newest of the others, each with the clauses that it meets."""
     selective = [clause for clause, count in zip(clauses, counts, strict=True) if 0 < count < COMMON]
     common = [clause for clause, count in zip(clauses, counts, strict=True) if count == COMMON]
-    together = matching.matches(store, common, [], within, COMMON) if len(common) > 1 else []
+    together = index.matches(common, [], within, COMMON) if len(common) > 1 else []
     met = defaultdict(set)
     for n, clause in enumerate(clauses):
         if clause in common:
-            found = together + matching.matches(store, [clause], [], within, recent)
-            found += matching.matches(store, [clause], selective, within, COMMON * len(selective)) if selective else []
+            found = together + index.matches([clause], [], within, recent)
+            found += index.matches([clause], selective, within, COMMON * len(selective)) if selective else []
         else:
-            found = matching.matches(store, [clause], [], within, COMMON) if counts[n] else []
+            found = index.matches([clause], [], within, COMMON) if counts[n] else []
         for match in found:
             met[match].add(n)
     return met

@@ -48,10 +48,11 @@ def edit_calls(
     names = {posixpath.basename(path) for path in paths}
     clauses = [clause for name in names if (clause := tuple(word for each in tokens(name) for word in words(each)))]
     seen, found = {place.seq for place in graph.places(store, list(but)).values()}, []
+    index = matching.Index(store)
     for session_id in session_ids:
         for start in range(0, len(clauses), _NAMES_AT_ONCE):
             within = matching.Filter(session=session_id, kind="assistant")
-            hits = matching.matches(store, [], clauses[start : start + _NAMES_AT_ONCE], within, _MOST_REPLIES)
+            hits = index.matches([], clauses[start : start + _NAMES_AT_ONCE], within, _MOST_REPLIES)
             replies = matching.nodes(store, [hit for hit in hits if hit.seq not in seen])
             seen.update(replies)
             for reply in replies.values():

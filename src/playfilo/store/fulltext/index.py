@@ -1,11 +1,15 @@
-"""Writing the index. All of this belongs inside a transaction."""
+"""Writing the index, which belongs inside a transaction.
+
+Indexing one node costs as much as the rest of its commit, so a live session's nodes wait in a backlog and are indexed
+together. Every node is in either the index or the backlog, and a search looks in both.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from playfilo.history.nodes import Node
 from playfilo.store import graph
-from playfilo.store.base import Store
+from playfilo.store.base import Row, Store
 from playfilo.store.fulltext.documents import searchable_text
 from playfilo.store.fulltext.words import Document, document
 from playfilo.store.graph import NODE_COLUMNS, Place
@@ -16,7 +20,11 @@ SIZES = 16
 SIZE_STEP = 1.6
 """A text of size n has about `SIZE_STEP ** n` different terms."""
 
+MAX_BACKLOG = 128
+"""The commit that brings it to this many nodes indexes them."""
+
 _BATCH = 200
+_NODES = f"SELECT {NODE_COLUMNS}, p.seq FROM pf_nodes p JOIN nodes n ON n.id = p.id"
 
 
 Documents = Callable[[Node], Document]
@@ -30,8 +38,27 @@ def add(store: Store, nodes: Sequence[Node], places: Mapping[str, Place], docume
     _insert(store, _rows(((places[node.id].seq, node) for node in nodes), documents))
 
 
+def add_later(store: Store, places: Sequence[Place]) -> None:
+    store.write_many("INSERT INTO pf_unindexed VALUES (?) ON CONFLICT DO NOTHING", [(place.seq,) for place in places])
+    add_backlog(store, at_least=MAX_BACKLOG)
+
+
+def add_backlog(store: Store, at_least: int = 1) -> None:
+    if store.value("SELECT COUNT(*) FROM pf_unindexed") >= at_least:
+        with store.transaction():
+            _insert(store, backlog(store))
+            store.query("DELETE FROM pf_unindexed")
+
+
+def backlog(store: Store) -> list[tuple[int, str]]:
+    """The key and the terms of each row that the index is yet to get."""
+    waiting = [seq for (seq,) in store.query("SELECT node FROM pf_unindexed ORDER BY node")]
+    return _stored_rows(store, store.query_among(f"{_NODES} WHERE p.seq IN ({{}}) ORDER BY p.seq", waiting))
+
+
 def remove(store: Store, nodes: Sequence[Node]) -> None:
     """Call it with the nodes as they were added, while they have places. Their terms stay on disk until `compact`."""
+    add_backlog(store)
     places = graph.places(store, [node.id for node in nodes])
     rows = _rows((places[node.id].seq, node) for node in dict.fromkeys(nodes))
     if store.dialect == "sqlite":
@@ -52,12 +79,13 @@ def rebuild(store: Store) -> None:
     """From `nodes` and `pf_nodes`. No old term stays in a live page."""
     sqlite = store.dialect == "sqlite"
     store.query("INSERT INTO pf_terms (pf_terms) VALUES ('delete-all')" if sqlite else "TRUNCATE pf_terms")
+    store.query("DELETE FROM pf_unindexed")
     for rows in _all_rows(store):
         _insert(store, rows)
 
 
 def is_sound(store: Store) -> bool:
-    """Whether the index holds the terms of every node, and nothing else. It only reads."""
+    """Whether the index holds the terms of every node outside the backlog, and nothing else. It only reads."""
     expected = sum(key * sum(map(hash, text.split())) for rows in _all_rows(store) for key, text in rows)
     return expected == (_sqlite_checksum(store) if store.dialect == "sqlite" else _postgres_checksum(store))
 
@@ -77,12 +105,15 @@ def _insert(store: Store, rows: Sequence[tuple[int, str]]) -> None:
 
 
 def _all_rows(store: Store) -> Iterator[list[tuple[int, str]]]:
-    sql = f"""SELECT {NODE_COLUMNS}, p.seq FROM pf_nodes p JOIN nodes n ON n.id = p.id
-        WHERE p.seq > ? ORDER BY p.seq LIMIT ?"""
+    sql = f"{_NODES} WHERE p.seq > ? AND p.seq NOT IN (SELECT node FROM pf_unindexed) ORDER BY p.seq LIMIT ?"
     last = 0
     while rows := store.query(sql, last, _BATCH):
         last = rows[-1][-1]
-        yield _rows(zip((row[-1] for row in rows), graph.load(store, rows), strict=True))
+        yield _stored_rows(store, rows)
+
+
+def _stored_rows(store: Store, nodes: Sequence[Row]) -> list[tuple[int, str]]:
+    return _rows(zip((row[-1] for row in nodes), graph.load(store, nodes), strict=True))
 
 
 def _sqlite_checksum(store: Store) -> int:

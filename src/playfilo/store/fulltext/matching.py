@@ -7,7 +7,7 @@ from typing import NamedTuple
 from playfilo.history.nodes import Node
 from playfilo.store import graph
 from playfilo.store.base import Store, sql_text
-from playfilo.store.fulltext.index import SIZES
+from playfilo.store.fulltext.index import SIZES, backlog
 from playfilo.store.fulltext.words import Word
 from playfilo.store.reach import reach_clause
 
@@ -49,29 +49,53 @@ class Filter:
         return "".join(f" AND {test}" for test in (*given, reach) if test), [*given.values(), *parameters]
 
 
-def matches(store: Store, every: Sequence[Clause], some: Sequence[Clause], within: Filter, limit: int) -> list[Match]:
-    """The newest nodes that meet all clauses of `every`, and one of `some` if that has any."""
-    tests, parameters = within.sql()
-    if within.session is not None:  # Or a common word would be followed through the whole store.
-        first, last = store.query(
-            f"SELECT MIN(node), MAX(node) FROM pf_entries WHERE session = {_SESSION}", sql_text(within.session)
-        )[0]
-        tests += " AND pf_terms.rowid >= ? AND pf_terms.rowid < ?"
-        parameters += [(first or 0) * SIZES, ((last or 0) + 1) * SIZES]
-    sql = f"""SELECT p.seq, p.line, p.depth, p.kind, pf_terms.rowid - p.seq * {SIZES}
-        FROM pf_terms CROSS JOIN pf_nodes p WHERE {_condition(store, every, some)}
-        AND p.seq = pf_terms.rowid / {SIZES}{tests}
-        ORDER BY pf_terms.rowid DESC LIMIT {limit:d}"""
-    return list(map(Match._make, store.query(sql, *parameters)))
+class Index:
+    """The index with its backlog, for one search. It only reads, so it needs no lock and no right to write."""
 
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._backlog = {key: set(terms.split()) for key, terms in backlog(store)}
 
-def frequency(store: Store, clause: Clause, most: int) -> tuple[int, float]:
-    """How many nodes meet a clause, counting the newest `most`, and what part of all nodes that suggests."""
-    sql = f"""SELECT COUNT(*), MIN(rowid) / {SIZES}, (SELECT MAX(seq) FROM pf_nodes)
-        FROM (SELECT rowid FROM pf_terms WHERE {_condition(store, [clause], [])} ORDER BY rowid DESC
-        LIMIT {most:d}) newest"""
-    found, oldest, newest = store.query(sql)[0]
-    return found, found and found / max(newest - oldest + 1 if found == most else newest or 0, found)
+    def matches(self, every: Sequence[Clause], some: Sequence[Clause], within: Filter, limit: int) -> list[Match]:
+        """The newest nodes that meet all clauses of `every`, and one of `some` if that has any."""
+        # Another process may have indexed the backlog meanwhile.
+        found = {*self._indexed(every, some, within, limit), *self._waiting(every, some, within)}
+        return sorted(found, reverse=True)[:limit]
+
+    def frequency(self, clause: Clause, most: int) -> tuple[int, float]:
+        """How many nodes meet a clause, counting the newest `most`, and what part of all nodes that suggests."""
+        sql = f"""SELECT COUNT(*), MIN(rowid) / {SIZES}, (SELECT MAX(seq) FROM pf_nodes)
+            FROM (SELECT rowid FROM pf_terms WHERE {_condition(self._store, [clause], [])} ORDER BY rowid DESC
+            LIMIT {most:d}) newest"""
+        indexed, oldest, newest = self._store.query(sql)[0]
+        found = indexed + sum(_meets(terms, clause) for terms in self._backlog.values())
+        among = newest - oldest + 1 if indexed == most else newest or 0
+        return min(found, most), found and found / max(among, found)
+
+    def _indexed(self, every: Sequence[Clause], some: Sequence[Clause], within: Filter, limit: int) -> list[Match]:
+        store, (tests, parameters) = self._store, within.sql()
+        if within.session is not None:  # Or a common word would be followed through the whole store.
+            first, last = store.query(
+                f"SELECT MIN(node), MAX(node) FROM pf_entries WHERE session = {_SESSION}", sql_text(within.session)
+            )[0]
+            tests += " AND pf_terms.rowid >= ? AND pf_terms.rowid < ?"
+            parameters += [(first or 0) * SIZES, ((last or 0) + 1) * SIZES]
+        sql = f"""SELECT p.seq, p.line, p.depth, p.kind, pf_terms.rowid - p.seq * {SIZES}
+            FROM pf_terms CROSS JOIN pf_nodes p WHERE {_condition(store, every, some)}
+            AND p.seq = pf_terms.rowid / {SIZES}{tests}
+            ORDER BY pf_terms.rowid DESC LIMIT {limit:d}"""
+        return list(map(Match._make, store.query(sql, *parameters)))
+
+    def _waiting(self, every: Sequence[Clause], some: Sequence[Clause], within: Filter) -> list[Match]:
+        sizes = dict(
+            divmod(key, SIZES)
+            for key, terms in self._backlog.items()
+            if all(_meets(terms, clause) for clause in every)
+            and (not some or any(_meets(terms, clause) for clause in some))
+        )
+        tests, parameters = within.sql()
+        sql = f"SELECT p.seq, p.line, p.depth, p.kind FROM pf_nodes p WHERE TRUE{tests} AND p.seq IN ({{}})"
+        return [Match._make((*row, sizes[row[0]])) for row in self._store.query_among(sql, list(sizes), *parameters)]
 
 
 def around(store: Store, match: Match, reach: int, within: Filter) -> list[Match]:
@@ -87,6 +111,11 @@ def nodes(store: Store, wanted: Sequence[Match]) -> dict[int, Node]:
     sql = f"SELECT {graph.NODE_COLUMNS}, p.seq FROM pf_nodes p JOIN nodes n ON n.id = p.id WHERE p.seq IN ({{}})"
     rows = store.query_among(sql, [match.seq for match in wanted])
     return {row[-1]: node for row, node in zip(rows, graph.load(store, rows), strict=True)}
+
+
+def _meets(terms: set[str], clause: Clause) -> bool:
+    """What `_condition` asks of the index."""
+    return all(word.whole in terms or terms.issuperset(word.parts) for word in clause)
 
 
 def _condition(store: Store, every: Sequence[Clause], some: Sequence[Clause]) -> str:
