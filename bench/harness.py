@@ -25,13 +25,20 @@ class Row:
     """`s`, `B`, `tokens`, `$`, or nothing for a count."""
 
 
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def median_seconds(work: Callable[[], object], repeat: int = 9) -> float:
-    times = []
-    for _ in range(repeat):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return in_turns(work, repeat=repeat)[0]
+
+
+def in_turns(*works: Callable[[], object], repeat: int = 9) -> list[float]:
+    """The median seconds of each. They take turns, so that a machine whose speed drifts slows them alike."""
+    rounds = [[seconds(work) for work in works] for _ in range(repeat)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def messages(seed: int = 0) -> Iterator[str]:

@@ -27,6 +27,8 @@ class Redactor:
 
     def mask_keys(self, text: str) -> str:
         """For text that is yet to be hashed, and must get the same id before and after a `forget`."""
+        if len(text) < _MIN_KEY_LENGTH:  # As most strings in an entry are.
+            return text
         for key in self._long_keys():
             text = text.replace(key, MASK)
         return text

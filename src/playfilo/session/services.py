@@ -46,7 +46,9 @@ class SessionServices:
         if info.project != self.project:
             return info
         branch = branch_of(self.work_tree)
-        return replace(info, work_tree=str(self.work_tree), branch=branch and self.redactor.mask(branch))
+        work_tree, branch = str(self.work_tree), branch and self.redactor.mask(branch)
+        is_noted = (info.work_tree, info.branch) == (work_tree, branch)
+        return info if is_noted else replace(info, work_tree=work_tree, branch=branch)
 
     def begun_here(self, info: SessionInfo) -> SessionInfo:
         if not self.persistent:

@@ -93,9 +93,12 @@ class Session:
 
     def index_backlog(self, at_least: int = _INDEX_BATCH) -> None:
         """A search is right without this, so it waits for no other writer, and may fail."""
-        if not self._outage:
-            with suppress(StoreError), self.services.store.waiting_at_most(0):
-                fulltext.add_backlog(self.services.store, at_least)
+        store = self.services.store
+        with suppress(StoreError):
+            if not self._outage and fulltext.backlog_size(store) >= at_least:
+                with store.waiting_at_most(0), store.transaction():
+                    fulltext.add_backlog(store)
+                store.checkpoint()
 
     def require_store(self) -> None:
         self._outage.require_store(self.flush)

@@ -130,6 +130,11 @@ class Store(ABC):
         """Only inside a transaction."""
         return int(self.value(f"SELECT COALESCE(MAX(seq), 0) + 1 FROM {table}"))
 
+    def checkpoint(self) -> None:
+        """For an idle moment: do now what would otherwise hold up some later commit."""
+        if self.dialect == "sqlite":  # It also lets the log be written over, which syncs sooner than a log that grows.
+            self.query("PRAGMA wal_checkpoint(PASSIVE)")
+
     def after_bulk_write(self) -> None:
         """Until PostgreSQL has looked at the new rows, it takes a common word for rare, and a search takes seconds."""
         if self.dialect == "postgres":

@@ -40,14 +40,17 @@ def add(store: Store, nodes: Sequence[Node], places: Mapping[str, Place], docume
 
 def add_later(store: Store, places: Sequence[Place]) -> None:
     store.write_many("INSERT INTO pf_unindexed VALUES (?) ON CONFLICT DO NOTHING", [(place.seq,) for place in places])
-    add_backlog(store, at_least=MAX_BACKLOG)
+    if backlog_size(store) >= MAX_BACKLOG:
+        add_backlog(store)
 
 
-def add_backlog(store: Store, at_least: int = 1) -> None:
-    if store.value("SELECT COUNT(*) FROM pf_unindexed") >= at_least:
-        with store.transaction():
-            _insert(store, backlog(store))
-            store.query("DELETE FROM pf_unindexed")
+def add_backlog(store: Store) -> None:
+    _insert(store, backlog(store))
+    store.query("DELETE FROM pf_unindexed")
+
+
+def backlog_size(store: Store) -> int:
+    return int(store.value("SELECT COUNT(*) FROM pf_unindexed"))
 
 
 def backlog(store: Store) -> list[tuple[int, str]]:
