@@ -22,9 +22,10 @@ async def test_commands_flags_choices_sessions_and_models(server, project, home)
     for line, expected in {
         "se": ["sessions", "search"],
         "--store x.db lo": ["login", "logout"],
-        "fix the test --time": ["--timeout"],
+        "why is this --time": ["--timeout"],
         "fix se": ["file,se"],
         "--mode = j": ["json"],
+        "--mode=j": ["--mode=json"],
         "sessions --j": ["--json"],
         "project l": ["link"],
         "export ": [agent.session_id],

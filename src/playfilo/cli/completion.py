@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem, ShellComplete, get_completion
 
 from playfilo.cli.commands import COMMANDS, load_command, split_first_word
 from playfilo.cli.main import COMPLETE_VARIABLE
-from playfilo.cli.prompt_words import NotForThisCommand
+from playfilo.cli.prompt_words import NotForThisCommand, is_prompt
 from playfilo.errors import PlayfiloError
 from playfilo.text import one_line, printable
 
@@ -24,8 +24,8 @@ _Offers = Iterable[tuple[str, str | None]]
 def _shell(context: click.Context, argument: click.Parameter, word: str | None) -> str:
     if (shell := (word or Path(os.environ.get("SHELL", "")).name).lower()) in _SHELLS:
         return shell
-    is_prompt = word and not shell.endswith(("sh", "shell"))
-    raise (NotForThisCommand if is_prompt else click.BadParameter)("Name one of bash, zsh and fish.")
+    is_another_shell = not word or shell.endswith(("sh", "shell"))
+    raise (click.BadParameter if is_another_shell else NotForThisCommand)("Name one of bash, zsh and fish.")
 
 
 @click.command("completion")
@@ -64,12 +64,21 @@ def _completions(completer: ShellComplete) -> "list[CompletionItem[str]]":
     word, rest = split_first_word(typed)
     if not (word or incomplete.startswith("-") or typed == ["--store"]):
         return _fitting(((name, about) for name, (_, about) in COMMANDS.items()), incomplete)
-    completer.cli, arguments = (load_command(word), rest) if word in COMMANDS else (load_command(None), typed)
+    completer.cli, arguments = (load_command(word), rest) if _is_command(word, rest) else (load_command(None), typed)
     for command in (completer.cli, *getattr(completer.cli, "commands", {}).values()):
         for parameter in command.params:
             if parameter.type is click.STRING:
                 parameter.type = _Completed()
-    return completer.get_completions(arguments, incomplete)
+    found = completer.get_completions(arguments, incomplete)
+    # Zsh and fish replace all of `--mode=j`, and click offers only `json`.
+    flag = incomplete.partition("=")[0] + "=" if incomplete.startswith("--") and "=" in incomplete else ""
+    return [CompletionItem(flag + item.value, item.type, item.help) for item in found]
+
+
+def _is_command(word: str, rest: list[str]) -> bool:
+    with suppress(PlayfiloError):
+        return word in COMMANDS and not is_prompt(load_command(word), rest)
+    return True
 
 
 class _Completed(click.types.StringParamType):
