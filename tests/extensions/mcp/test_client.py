@@ -239,6 +239,10 @@ async def test_a_bad_file_is_named(project, content, cause):
     assert ".mcp.json" in warning and cause in warning
 
 
+def test_without_servers_the_command_says_where_to_add_one(project, home):
+    assert f"There is no MCP server. Add one to {home / 'mcp.json'}" in playfilo("-p", "/mcp").stdout
+
+
 def test_the_command_line_imports_the_sdk_only_for_a_server_that_may_start(project):
     (project / "probe.py").write_text(
         "import sys\n"

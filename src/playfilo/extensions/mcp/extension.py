@@ -29,6 +29,7 @@ from playfilo.workspace.project import work_tree_of
 if TYPE_CHECKING:
     from playfilo.extensions.mcp.offering import Offering
 
+_ABOUT = "List the MCP servers; login, logout or resources SERVER"
 _USAGE = "Use /mcp, /mcp login SERVER, /mcp logout SERVER or /mcp resources SERVER."
 
 
@@ -42,21 +43,31 @@ async def start_servers(registry: Registry, given: Mapping[str, Any], *, allow_p
     }
     users = {name: each for name, each in users.items() if each.enabled}
     if not (users or projects):
+        _explain_absence(
+            registry, f"There is no MCP server. Add one to {services.config.home / 'mcp.json'}, or to {file}."
+        )
         return
     try:
         require_sdk()
     except PlayfiloError as error:
-        services.warn(f"No MCP server was started. {error}")
+        services.warn(why := f"No MCP server was started. {error}")
+        _explain_absence(registry, why)
         return
     servers = _Servers(registry)
     registry.runtime.dispatcher.on("session_shutdown", servers.close)
     registry.runtime.dispatcher.on("before_agent_start", servers.before_run)
-    registry.add_command("mcp", servers.command, "List the MCP servers; login, logout or resources SERVER")
+    registry.add_command("mcp", servers.command, _ABOUT)
     servers.start(users, services.cwd, oauth_clients(services.config))
     admitted = servers.spawn(servers.admit(projects, file, allow_project))
     if not background:
         await admitted
         await servers.offer()
+
+
+def _explain_absence(registry: Registry, why: str) -> None:
+    """Or `/mcp` would go to the model as a prompt. A command of the user's keeps the name."""
+    if "mcp" not in (*registry.commands, *(each.name.lower() for each in registry.runtime.resources.templates)):
+        registry.add_command("mcp", lambda text: why, _ABOUT)
 
 
 class _Servers:
