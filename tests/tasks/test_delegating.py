@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from playfilo import Block, LimitReached, PlayfiloError, Tool, events, open_agent
+from playfilo.agent.approval import ASKER
 from playfilo.history.messages import Text, UserMessage
 from playfilo.history.nodes import short
 from playfilo.llm.model import ModelInfo
@@ -137,6 +138,14 @@ async def test_the_limits_and_the_total_cover_tasks(repository):
             (end,) = crew.seen(events.AgentEnd)
             assert ([end.reason], end.steps, end.usage.tokens) == ([*limit], made, made * 110)
             assert end.usage.cost.total == pytest.approx(made / 100)
+
+
+@pytest.mark.parametrize("hook", ["tool_call", "before_request"])
+async def test_a_hook_inside_a_task_cannot_wait_for_the_parent(crew, hook):
+    crew.agent.on(hook, lambda _: (ASKER.get() and crew.agent.wait()) or None)
+    await crew.delegate(one=[call("read", path="a.txt")])
+    said = [*(notice.text for notice in crew.seen(events.Notice)), *crew.results("one")]
+    assert any("cannot wait for the run" in text for text in said)
 
 
 async def test_hooks_and_rules_cover_tasks(repository, home):

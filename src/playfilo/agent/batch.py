@@ -77,7 +77,7 @@ class _Batch:
             for start in range(0, len(indexes), width):
                 async with asyncio.TaskGroup() as tasks:
                     started = {index: tasks.create_task(self._call(index)) for index in indexes[start : start + width]}
-                    self._run.runtime.call_tasks = set(started.values())
+                    self._run.runtime.inner_tasks.update(started.values())
                     for index, task in started.items():
                         self._settle(index, await asyncio.shield(task))
 

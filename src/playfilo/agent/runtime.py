@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from playfilo.agent.dispatch import Dispatcher
 from playfilo.agent.events import MessageEnd
@@ -102,8 +103,8 @@ class Runtime:
     """By model name: what overflows have shown."""
     asides: list[JsonObject] = field(default_factory=list)
     """Messages that ask for no reply, such as the user's shell commands. They wait for the turn's end."""
-    call_tasks: Collection[asyncio.Task[Any]] = ()
-    """Those in which the latest calls run, with their hooks."""
+    inner_tasks: WeakSet[asyncio.Task[Any]] = field(default_factory=WeakSet)
+    """Those in which calls and delegated tasks run, with their hooks. An agent shares it with its tasks."""
     paused_until: dict[str, float] = field(default_factory=dict)
     """By provider, after a rate limit. An agent shares it with its tasks."""
     parents_cache_key: str | None = None

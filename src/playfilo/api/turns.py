@@ -74,7 +74,7 @@ class Turns:
     @property
     def _is_inside(self) -> bool:
         """Whether the caller is a hook or a tool inside a run or a move, which would wait for itself."""
-        return (task := asyncio.current_task()) is self._holder or task in self._runtime.call_tasks
+        return (task := asyncio.current_task()) is self._holder or task in self._runtime.inner_tasks
 
     @asynccontextmanager
     async def _in_turn(self) -> AsyncIterator[None]:

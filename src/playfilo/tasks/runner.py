@@ -87,7 +87,7 @@ class Runner:
         try:
             async with asyncio.TaskGroup() as group:
                 for task in tasks:
-                    group.create_task(task.run() if at_once else in_turn(task))
+                    self.runtime.inner_tasks.add(group.create_task(task.run() if at_once else in_turn(task)))
         finally:
             for task in tasks:
                 task.stop_unless_ended()
