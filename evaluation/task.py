@@ -51,8 +51,13 @@ class Task:
 
 def read_task(file: Path) -> Task:
     """The file is a series of sections, each under a line `=== NAME`. Its folder names the kind."""
-    _, *pieces = re.split(r"^=== (.+)\n", file.read_text("utf-8"), flags=re.MULTILINE)
+    _, *pieces = re.split(r"^=== (.*\S)[ \t]*\n", file.read_text("utf-8-sig"), flags=re.MULTILINE)
     sections = dict(zip(pieces[::2], pieces[1::2], strict=True))
+    if missing := [name for name in ("prompt", "check") if name not in sections]:
+        raise ValueError(f"{file} has no line `=== {missing[0]}`.")
+
+    def lines(name: str) -> list[str]:
+        return [line.strip() for line in sections.get(name, "").splitlines() if line.strip()]
 
     def under(folder: str) -> Files:
         return {name.removeprefix(folder): text for name, text in sections.items() if name.startswith(folder)}
@@ -66,10 +71,10 @@ def read_task(file: Path) -> Task:
         check=sections["check"],
         solution=under("solution/"),
         wrong=under("wrong/"),
-        frozen=sections.get("frozen", "").splitlines(),
+        frozen=lines("frozen"),
         earlier=[[Turn(**turn) for turn in session["turn"]] for session in sessions],
         then=under("then/"),
-        facts=sections.get("facts", "").splitlines(),
+        facts=lines("facts"),
     )
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 import types
 import typing
@@ -100,6 +101,15 @@ def _refuse_unknown(table: Mapping[str, Any], known: Collection[str], prefix: st
             raise _Invalid(f"unknown setting {prefix}{key} ({hint})")
 
 
+def _unquoted(value: Any) -> Any:
+    """`"20"` and `"true"` mean what they say."""
+    if isinstance(value, str) and re.fullmatch(
+        r"true|false|(0|[1-9][0-9]{0,17})(\.[0-9]+)?", word := value.strip().lower()
+    ):
+        return tomllib.loads(f"value = {word}")["value"]
+    return value
+
+
 def convert(value: Any, kind: Any, name: str) -> Any:
     """The value as `kind`, or a `ValueError` that names the setting."""
     # Pydantic would do this, but importing it costs more than a whole `playfilo life`.
@@ -109,14 +119,15 @@ def convert(value: Any, kind: Any, name: str) -> Any:
     if origin in (types.UnionType, typing.Union):
         return convert(value, arguments[0], name)
     if origin is Literal:
-        if str(value).lower() not in arguments:
+        if (word := str(value).strip().lower()) not in arguments:
             raise _Invalid(f"{name} must be one of {', '.join(arguments)}, not {value!r}")
-        return str(value).lower()
+        return word
     if origin is tuple:
         if not isinstance(value, list):
             raise _Invalid(f"{name} must be a list")
         return tuple(convert(item, arguments[0], name) for item in value)
     if kind in _KINDS:
+        value = value if kind is str else _unquoted(value)
         allowed = (int, float) if kind is float else (kind,)
         if type(value) not in allowed or (kind is not str and not value >= 0):
             raise _Invalid(f"{name} must be {_KINDS[kind]}, not {value!r}")

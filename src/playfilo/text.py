@@ -8,6 +8,9 @@ MASK = "[[playfilo:secret-removed]]"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Controls but tab and newline, and the bidirectional overrides that can disguise a command.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Each begins with a JSON string, so that what is inside one stays as it is.
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?|[\[{,]\s*+,)|,(?=\s*+[]}])', re.DOTALL)
 
 
 def printable(text: str) -> str:
@@ -29,6 +32,13 @@ def clip_middle(text: str, limit: int) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def strict_json(written: str) -> str:
+    """Without comments and trailing commas. Spaces take their place, so that an error names the right line."""
+    for extra in (_COMMENT, _LAST_COMMA):
+        written = extra.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), written)
+    return written
 
 
 def escape_surrogates(json_text: str) -> str:

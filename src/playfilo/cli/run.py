@@ -16,6 +16,7 @@ from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import user_path
 from playfilo.history.jsontext import JsonObject, loads
 from playfilo.history.messages import Image, ThinkingLevel
+from playfilo.text import strict_json
 from playfilo.version import VERSION
 
 MAX_PIPED = 20 * 1024 * 1024
@@ -137,7 +138,7 @@ def _read_schema(name: str) -> JsonObject:
         with user_path(name).open("rb") as file:
             if len(data := file.read(MAX_SCHEMA + 1)) > MAX_SCHEMA:
                 raise ValueError(f"it is larger than the limit of {MAX_SCHEMA >> 20} MB")
-        if not isinstance(schema := loads(data.decode("utf-8-sig")), dict):
+        if not isinstance(schema := loads(strict_json(data.decode("utf-8-sig"))), dict):
             raise ValueError('a schema is an object, as in {"type": "array"}')
     except (OSError, ValueError) as error:
         raise UsageError(f"--output-schema needs a JSON Schema in a UTF-8 file, and {name} is none: {error}") from None

@@ -11,6 +11,7 @@ from playfilo.config import Config
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import as_list, as_object, as_text
 from playfilo.history.jsontext import JsonObject, loads
+from playfilo.text import strict_json
 
 
 def auth_file(config: Config) -> Path:
@@ -59,7 +60,7 @@ def changing_entries(config: Config) -> Iterator[JsonObject]:
 
 def _read(file: Path) -> JsonObject:
     try:
-        if isinstance(entries := loads(file.read_text("utf-8-sig").strip() or "{}"), dict):
+        if isinstance(entries := loads(strict_json(file.read_text("utf-8-sig")).strip() or "{}"), dict):
             return entries
         problem = "it holds no JSON object"
     except (FileNotFoundError, NotADirectoryError):

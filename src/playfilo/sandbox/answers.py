@@ -5,6 +5,7 @@ from pathlib import Path
 
 from playfilo.errors import PlayfiloError
 from playfilo.fs import private_folder, private_opener
+from playfilo.text import strict_json
 
 
 def answers_file(home: Path) -> Path:
@@ -14,7 +15,7 @@ def answers_file(home: Path) -> Path:
 def remembered(home: Path, project: str) -> list[str]:
     file = answers_file(home)
     try:
-        lines = file.read_text("utf-8-sig").split("\n")
+        lines = strict_json(file.read_text("utf-8-sig")).split("\n")
     except FileNotFoundError:
         return []
     except (OSError, ValueError) as error:

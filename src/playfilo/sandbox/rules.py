@@ -90,7 +90,8 @@ def parse_rule(text: str, project: Path, user: Path) -> Rule:
         return Rule(text, tool)
     if tool == "bash":
         try:
-            # Claude Code's older spelling is `git push:*`.
+            # Claude Code's older spelling is `git push:*`. A rule pasted from a page may have no-break spaces.
+            pattern = pattern.replace("\N{NO-BREAK SPACE}", " ")
             return Rule(text, tool, words=tuple(shlex.split(re.sub(r":\*$", " *", pattern))) or ("",))
         except ValueError as error:
             raise PlayfiloError(f"The rule {text!r} cannot be read: {error}.") from None

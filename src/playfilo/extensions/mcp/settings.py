@@ -12,7 +12,7 @@ from playfilo.config import Config, convert
 from playfilo.errors import PlayfiloError
 from playfilo.history.entries import as_object
 from playfilo.history.jsontext import JsonObject, loads
-from playfilo.text import one_line
+from playfilo.text import one_line, strict_json
 
 MAX_FILE = 1024 * 1024
 
@@ -23,9 +23,6 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_INSIDE = re.compile(r"(?i)://[^/:@\s]*:([^/@\s]+)@|\b(?:bearer|basic|token) ([\w.~+/=-]+)")
 _ASSIGNMENT = re.compile(r"(?<![\w.-])([\w.-]+)=([^&#\s]+)")
-# Each begins with a JSON string, so that what is inside one stays as it is.
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?|[\[{,]\s*+,)|,(?=\s*+[]}])', re.DOTALL)
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _TRANSPORTS = ("stdio", "http", "streamable-http", "streamablehttp")
 
@@ -154,11 +151,9 @@ def _entries(file: Path) -> JsonObject:
     if file.stat().st_size > MAX_FILE:
         raise ValueError(f"it is larger than the limit of {MAX_FILE >> 20} MB")
     try:
-        text = file.read_text("utf-8-sig")
+        text = strict_json(file.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text") from None
-    for extra in (_COMMENT, _LAST_COMMA):  # Spaces take their place, so that an error names the right line.
-        text = extra.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
     if not isinstance(entries := _lowered(loads(text)).get("mcpservers") if text.strip() else {}, dict):
         raise ValueError('it must look like {"mcpServers": {"NAME": {...}}}')
     return entries
@@ -173,15 +168,22 @@ def _from_json(entry: Any, where: str) -> ServerSettings:
     if not _is_enabled(entry, where):
         return ServerSettings(enabled=False)
     given = _lowered(entry)
-    if str(given.get("type") or "stdio").lower() not in _TRANSPORTS:
+    if str(given.get("type") or "stdio").strip().lower() not in _TRANSPORTS:
         raise ValueError(f"{where}.type must be stdio or http (a server with /sse often has /mcp too)")
     ours = {each.name: given[each.name] for each in fields(ServerSettings) if each.name in given}
     ours["enabled"] = True
     for table in {"env", "headers"} & ours.keys():
-        if isinstance(ours[table], dict):  # A port is often written as a number.
-            ours[table] = {key: str(value) if type(value) is int else value for key, value in ours[table].items()}
+        if isinstance(ours[table], dict):
+            ours[table] = {key: _as_text(value) for key, value in ours[table].items()}
+    if isinstance(ours.get("args"), list):
+        ours["args"] = [*map(_as_text, ours["args"])]
     server: ServerSettings = convert(ours, ServerSettings, where)
     return server
+
+
+def _as_text(value: Any) -> Any:
+    """A port is often written as a number, and a switch as `true`."""
+    return str(value).lower() if isinstance(value, int) else value
 
 
 def _is_enabled(entry: Any, where: str) -> bool:
