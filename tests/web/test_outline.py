@@ -133,6 +133,12 @@ def test_forks_and_bare_commands_get_titles_of_their_own(stage):
     stage.load("later", [said("user", "/init"), said("assistant", "Done."), said("user", "Now the tax")])
     for _ in range(2):
         stage.play(["Yes."], lambda agent: agent.prompt("With decimals"), from_node=parent.head)
+    stage.load("skill", [said("user", '<skill name="ship" location="/a">\nSteps.\n</skill>\n\nversion 2')])
+    stage.load("answered", [said("user", "Review"), said("assistant", "All is well.")])
+    stage.load("went-on", [said("user", "Review"), said("assistant", "No."), said("user", "Mend it")])
     with stage.store() as store:
         found = sorted(titles(store, sessions.recent(store, None), 60).values())
-    assert found == ["/init: I wrote AGENTS.md.", "Fix the bill", "Now the tax", "With decimals", "With decimals (2)"]
+    assert found == [
+        *("/init: I wrote AGENTS.md.", "/skill:ship version 2", "Fix the bill", "Now the tax"),
+        *("Review · All is well.", "Review · Mend it", "With decimals", "With decimals (2)"),
+    ]

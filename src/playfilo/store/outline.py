@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from playfilo.store import graph
 from playfilo.store.base import Store
 from playfilo.store.graph import Place
 
@@ -61,11 +60,12 @@ def start_of_line(store: Store, line: int, limit: int) -> list[str]:
 def members(store: Store, node_ids: Sequence[str], relatives: bool) -> list[Member]:
     """These nodes, parents first. With `relatives`, all that hangs together with them."""
     if relatives:
-        lines = _joined_lines(store, {place.line for place in graph.places(store, node_ids).values()})
+        own = store.query_among("SELECT DISTINCT line FROM pf_nodes WHERE id IN ({})", node_ids)
+        lines = _joined_lines(store, {line for (line,) in own})
         rows = store.query_among(f"{_MEMBERS} WHERE p.line IN ({{}})", list(lines))
     else:
-        rows = store.query_among(f"{_MEMBERS} WHERE p.id IN ({{}})", node_ids)
-    return sorted(set(map(Member._make, rows)))
+        rows = store.query_among(f"{_MEMBERS} WHERE p.id IN ({{}})", list(set(node_ids)))
+    return list(map(Member._make, sorted(rows)))
 
 
 def _joined_lines(store: Store, lines: set[int]) -> set[int]:

@@ -53,13 +53,12 @@ const update = oneAtATime(async () => {
   if (!state.selected) return;
   showFrame(state.tree, route);
   for (const view of views) view.show(state.tree, state.selected, moved || state.tree.id !== before?.id);
-  if (!state.tree.complete) measureAll();
 });
 
-/** A few new nodes are waited for, so that the plot does not flicker while an agent runs. */
+/** A few new nodes are waited for, so that the plot does not flicker while an agent runs. Many are read meanwhile. */
 async function addMeasures() {
   const unmeasured = state.tree.nodes.filter((node) => !measures.has(node.id));
-  if (unmeasured.length > MEASURED_BEFORE_SHOWING) return;
+  if (unmeasured.length > MEASURED_BEFORE_SHOWING) return void measureAll();
   await readMeasures(unmeasured);
   const number = state.tree.nodes.indexOf(state.selected);
   state.tree = growTree(state.tree.outline);
