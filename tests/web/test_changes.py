@@ -104,7 +104,7 @@ def test_renames_modes_line_endings_and_symlinks_say_what_they_are(stage):
     session = play(stage, first, bash("ln -sf new plain; echo 2 > twice; rm brief"))
     (section,) = ask(stage, "changes", of="session", session=session)["sections"]
     assert {file["path"]: file["notes"] for file in section["files"]} == {
-        "dos": ["Only the line endings changed, from LF to CRLF. ␍ marks a CR."],
+        "dos": ["Only the line endings changed, from LF to CRLF."],
         "link": ["A symlink. The line is its target."],
         "new": ["Renamed from old."],
         "plain": ["A file became a symlink."],

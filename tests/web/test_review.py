@@ -58,7 +58,7 @@ def test_attempts_stand_side_by_side_with_their_checks_and_a_line_leads_to_why(p
         return [bash(f"echo {next(words)} > sum.txt")] if len(request.messages) == 1 else [Text("Written.")]
 
     words = iter(["exact", "rough"])
-    stage.play([step] * 8, story)
+    session = stage.play([step] * 8, story)
     with serving(cwd=stage.project, env=stage.environ) as address:
         page.goto(address)
         expect(page.locator("article.note .speaker")).to_have_text("adoption")
@@ -70,6 +70,8 @@ def test_attempts_stand_side_by_side_with_their_checks_and_a_line_leads_to_why(p
         expect(page.locator("a.session")).to_have_count(1)
         good.locator(".numbered button").click()
         expect(page.locator(".why")).to_contain_text("Write it")
+        page.keyboard.type("/rough\n")
+        expect(page).to_have_url(re.compile(f"session={session}.*find=rough"))
 
 
 def test_a_fork_has_its_own_cost_and_news_loses_no_click(page, stage):

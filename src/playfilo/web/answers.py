@@ -118,10 +118,11 @@ class Answers:
     def _search(self, query: Query) -> list[JsonObject]:
         hits = search(self._view(), query.get("query", ""), limit=MAX_HITS, scope=_scope(query))
         homes = [hit.session or listing.home_of(self.store, hit.node.id) for hit in hits]
-        found = {home: listing.named(self.store, home) for home in homes}
-        named = titles(self.store, list(found.values()), TITLE_LENGTH)
+        found = {home: listing.listed_as(self.store, listing.named(self.store, home)) for home in set(homes)}
+        named = titles(self.store, list({each.id: each for each in found.values()}.values()), TITLE_LENGTH)
+        described = {home: listing.session_json(each, named[each.id]) for home, each in found.items()}
         return [
-            {"node": hit.node.id, "session": listing.session_json(found[home], named[home]), "time": hit.node.timestamp}
+            {"node": hit.node.id, "session": described[home], "time": hit.node.timestamp}
             | {"speaker": printable(speaker(hit.node)), "snippet": printable(hit.snippet)}
             for hit, home in zip(hits, homes, strict=True)
         ]

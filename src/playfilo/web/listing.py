@@ -10,7 +10,7 @@ from playfilo.store.base import Store, sql_text
 from playfilo.store.graph import Place
 from playfilo.store.index import has_foreign_nodes
 from playfilo.store.sessions import SessionInfo
-from playfilo.store.tasks import is_task
+from playfilo.store.tasks import PARENT, is_task
 from playfilo.text import one_line, printable
 
 TREE = "tree-"
@@ -47,9 +47,16 @@ def named(store: Store, session_id: str) -> SessionInfo:
 def home_of(store: Store, node_id: str) -> str:
     """The id of the session that made a node, or of its tree."""
     if holders := sessions.holding(store, node_id):
-        return holders[0].id
+        return listed_as(store, holders[0]).id
     *_, first = graph.spans(store, graph.place(store, node_id))
     return TREE + outline.start_of_line(store, first.line, 1)[0]
+
+
+def listed_as(store: Store, session: SessionInfo) -> SessionInfo:
+    """A task shows in the session that started it."""
+    while is_task(session) and (parent := sessions.get(store, str(session.header.get(PARENT)))):
+        session = parent
+    return session
 
 
 def session_json(session: SessionInfo, title: str) -> JsonObject:

@@ -48,7 +48,7 @@ def _file_json(source: str, diff: FileDiff) -> JsonObject:
     notes = [f"Renamed from {source}."] * (source != change.path) + _mode_notes(change)
     if ending := _line_endings(text):
         notes.append(ending)
-        text = text.replace("\r\n", "␍\n")
+        text = text.replace("\r\n", "␍\n")  # The page draws it as CR.
     if not (text or notes or diff.is_binary):
         notes.append("An empty file.")
     if LINK in (version.mode for version in (change.old, change.new) if version):
@@ -76,4 +76,4 @@ def _line_endings(hunks: str) -> str | None:
         return None
     is_all = [line.removesuffix("\r") for line in old] == [line.removesuffix("\r") for line in new]
     styles = " to ".join(" and ".join(sorted(side)) for side in (before, after))
-    return f"{'Only the line' if is_all else 'Line'} endings changed, from {styles}. ␍ marks a CR."
+    return f"{'Only the line' if is_all else 'Line'} endings changed, from {styles}."

@@ -11,6 +11,7 @@ import { branchThrough, costOf, endOfStep, promptOf, rivalsOf } from "./tree.js"
 import { dollars, short, tokensAt } from "./words.js";
 
 const NEARBY_CHANGES = 12;
+const NOT_COVERED = "Snapshots leave out ignored files, and all that is outside the project.";
 const NOTHING = {
   step: "No file change at this step",
   prompt: "No file change for this prompt",
@@ -123,5 +124,6 @@ async function noChanges(tree, node, words, of) {
     return el("a", { href }, el("span.id", {}, short(each.id)), `${caption.speaker}: `, el("bdi", {}, caption.preview));
   });
   const none = "None is recorded on this branch. An imported session has no snapshots; its edits are in the transcript.";
-  return el("div.empty", {}, el("h3", {}, words), el("p", {}, links[0] ? "On this branch, files changed at:" : none), links);
+  const lines = [NOT_COVERED, links[0] ? "On this branch, files changed at:" : none];
+  return el("div.empty", {}, el("h3", {}, words), lines.map((line) => el("p", {}, line)), links);
 }

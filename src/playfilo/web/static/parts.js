@@ -22,7 +22,10 @@ const PARTS = {
 
 export const partElement = (part) => PARTS[part.type](part);
 
-export const diffLine = (content) => el(`span${DIFF_CLASSES[content[0]] ?? ""}`, {}, `${content}\n`);
+export function diffLine(content) {
+  const ending = content.endsWith("␍") && el("kbd", {}, "CR"); // Many fonts lack that sign.
+  return el(`span${DIFF_CLASSES[content[0]] ?? ""}`, {}, ending ? content.slice(0, -1) : content, ending, "\n");
+}
 
 function foldedPart({ type, title, hint, parts, open }) {
   const summary = el("summary", {}, el("b", {}, title), el("span", {}, hint));
