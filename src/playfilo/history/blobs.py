@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from playfilo.history.canonical import canonical, is_exact
 from playfilo.history.entries import as_list, as_object, as_text, usage_json
-from playfilo.history.jsontext import JsonObject, dumps
+from playfilo.history.jsontext import JsonObject, dumps, parse
 from playfilo.text import escape_surrogates
 
 INTERNAL = "pi_internal"
@@ -79,8 +79,8 @@ def split(entry: JsonObject) -> tuple[Blob, ...]:
 
 def join(role: str, blobs: Sequence[Blob]) -> JsonObject:
     """The entry that `split` made these blobs from."""
-    *values, envelope = [json.loads(blob.content) for blob in blobs]
-    entry = json.loads(envelope)
+    *values, envelope = [parse(blob.content) for blob in blobs]
+    entry = parse(envelope)
     if entry is None or role == INTERNAL or not values:
         return as_object(entry or values[0])
     message = entry["message"]
@@ -91,13 +91,13 @@ def join(role: str, blobs: Sequence[Blob]) -> JsonObject:
     elif (parts := message["content"]) is None:
         message["content"] = values[0]
     else:
-        for index, (blob, value) in enumerate(zip(blobs, values, strict=False)):
+        for index, value in enumerate(values):
             if parts[index] is None:
                 parts[index] = value
-            elif blob.type == "tool_call":
+            elif (kind := blobs[index].type) == "tool_call":
                 _fill(parts[index], value)
-            elif blob.type != "pi_meta":
-                parts[index][blob.type] = value
+            elif kind != "pi_meta":
+                parts[index][kind] = value
     return as_object(entry)
 
 

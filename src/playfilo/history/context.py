@@ -33,8 +33,8 @@ def live_path(ancestors: Iterable[Node]) -> list[Node]:
 def context(path: Sequence[Node]) -> list[Shown]:
     """The messages of a live path, each with the node that it came from."""
     nodes, edits = _select(path)
-    pairs = ((node, read_message(_edited(node, edits)) if node.entry_id in edits else node.message) for node in nodes)
-    return [Shown(node, message) for node, message in pairs if message]
+    messages = [read_message(_edited(n, edits)) if edits and n.entry_id in edits else n.message for n in nodes]
+    return [Shown(node, message) for node, message in zip(nodes, messages, strict=True) if message]
 
 
 def pi_context(path: Sequence[Node]) -> list[JsonObject]:

@@ -4,7 +4,6 @@ Entries come from many programs and releases, so every field may be missing or o
 here, once.
 """
 
-import math
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -34,6 +33,7 @@ REFERENCES = ("parentId", "firstKeptEntryId", "targetId", "fromId")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _TOKEN_KEYS = ("input", "output", "cacheRead", "cacheWrite")
+_PRICE_KEYS = ("total", *_TOKEN_KEYS)
 _BINDING_KEYS = ("systemPrompt", "tools", "history")
 _SUMMARY_OPENINGS = {
     "compactionSummary": "The earlier part of this conversation was folded into this summary:",
@@ -103,12 +103,12 @@ def read_message(raw: JsonObject | None) -> Message | None:
 
 def read_usage(value: Any) -> Usage | None:
     raw = as_object(value)
-    input_, output, cache_read, cache_write = (int(_amount(raw.get(key))) for key in _TOKEN_KEYS)
+    input_, output, cache_read, cache_write = [int(_amount(raw.get(key))) for key in _TOKEN_KEYS]
     if not (input_ or output or cache_read or cache_write):  # Pi writes zeros where it knows nothing.
         return None
     prices = as_object(raw.get("cost"))
     known = "total" in prices and not raw.get("costUnknown")
-    cost = Cost(*(_amount(prices.get(key)) for key in ("total", *_TOKEN_KEYS))) if known else None
+    cost = Cost(*[_amount(prices.get(key)) for key in _PRICE_KEYS]) if known else None
     return Usage(input_, output, cache_read, cache_write, cost)
 
 
@@ -175,7 +175,7 @@ def _present(fields: JsonObject) -> JsonObject:
 
 
 def _amount(value: Any) -> float:
-    return value if type(value) in (int, float) and 0 < value < 2**63 and math.isfinite(value) else 0
+    return value if type(value) in (int, float) and 0 < value < 2**63 else 0
 
 
 def _read_reply(raw: JsonObject) -> AssistantMessage:

@@ -11,6 +11,7 @@ JsonObject = dict[str, Any]
 MAX_NESTING = 200
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+_decode_start = json.JSONDecoder().raw_decode
 
 
 def dumps(value: Any) -> str:
@@ -31,6 +32,17 @@ def loads(text: str) -> Any:
     except RecursionError:
         pass
     raise ValueError(f"nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def parse(text: str) -> Any:
+    """`json.loads`, for stored JSON. That has no space around it, and the search for some costs a short parse."""
+    try:
+        value, end = _decode_start(text)
+        if end == len(text):
+            return value
+    except (ValueError, TypeError):
+        pass
+    return json.loads(text)
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -1,7 +1,6 @@
 """A node of the graph: one entry, under one parent, named by its hash."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -84,8 +83,10 @@ def make_node(entry: JsonObject, parent: Node | None, *, imported: bool = False)
 def read_entry(role: str, blobs: Sequence[Blob], timestamp: int, entry_id: str) -> JsonObject:
     """A stored node's entry. A damaged node gives what is left of it, so that it cannot jam a session."""
     if blobs and blobs[-1].type == ENVELOPE:
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
+        try:
             if isinstance((entry := join(role, blobs))["id"], str):
                 return entry
+        except (ValueError, LookupError, TypeError, AttributeError):
+            pass
     entry = join_bare(role, blobs, timestamp)
     return {"type": "custom", "id": None, "parentId": None, "timestamp": iso_time(timestamp)} | entry | {"id": entry_id}

@@ -19,13 +19,18 @@ class Settings:
         return f"{self.provider}/{self.model}" if self.provider and self.model else None
 
     def after(self, entry: JsonObject) -> "Settings":
-        match entry:
-            case {"type": "thinking_level_change", "thinkingLevel": str(level)}:
-                return replace(self, thinking=level)
-            case {"type": "model_change", "provider": str(provider), "modelId": str(model)} | {
-                "message": {"role": "assistant", "provider": str(provider), "model": str(model)}
-            } if (provider, model) != (self.provider, self.model):
-                return replace(self, provider=provider, model=model)
+        kind = entry.get("type")
+        if kind == "thinking_level_change" and isinstance(level := entry.get("thinkingLevel"), str):
+            return replace(self, thinking=level)
+        if kind == "model_change":
+            return self._with_model(entry.get("provider"), entry.get("modelId"))
+        if (message := as_object(entry.get("message"))).get("role") == "assistant":
+            return self._with_model(message.get("provider"), message.get("model"))
+        return self
+
+    def _with_model(self, provider: object, model: object) -> "Settings":
+        if (provider, model) != (self.provider, self.model) and isinstance(provider, str) and isinstance(model, str):
+            return replace(self, provider=provider, model=model)
         return self
 
 

@@ -1,11 +1,11 @@
 """Reading the graph. Nothing here recurses, or reads more of a path than its caller takes."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from playfilo.history.blobs import Blob
+from playfilo.history.jsontext import parse
 from playfilo.history.nodes import Node, read_entry, short
 from playfilo.history.settings import read_config_json
 from playfilo.store.base import Row, Store, StoreError
@@ -89,7 +89,7 @@ def load(store: Store, rows: Sequence[Row]) -> list[Node]:
 
 def part_ids(parts_list: str) -> list[str]:
     try:
-        return [blob_id for blob_id in json.loads(parts_list) if isinstance(blob_id, str)]
+        return [blob_id for blob_id in parse(parts_list) if isinstance(blob_id, str)]
     except (ValueError, TypeError):  # `fsck` reports it; the rest of the path is still worth reading.
         return []
 
