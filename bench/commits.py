@@ -1,6 +1,7 @@
 """Writing a session, opening it, and its size on disk."""
 
 import asyncio
+import gc
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from bench.harness import Row, in_turns, median_seconds, seconds
 from bench.processes import TOOLS, run
 from bench.stores import conversation
 from playfilo import open_agent
+from playfilo.cli.main import GC_THRESHOLD
 from playfilo.config import load_config
 from playfilo.history.context import context
 from playfilo.history.entries import message_json
@@ -23,6 +25,7 @@ from playfilo.history.messages import Message, UserMessage
 from playfilo.memory.search import search
 from playfilo.memory.view import View
 from playfilo.session.update import load_path
+from playfilo.store.base import Store
 from playfilo.store.fulltext.index import MAX_BACKLOG
 from playfilo.store.opening import open_store
 
@@ -68,13 +71,8 @@ def rows(scratch: Path) -> Iterator[Row]:
         written = asyncio.run(write(scratch, said, bare))
         yield from committing(scratch, said, written)
         with open_store(load_config()) as store:
-            opening, reading = in_turns(
-                lambda: context(load_path(store, written.head)),
-                lambda: [json.loads(text) for (text,) in bare.execute("SELECT json FROM messages")],
-            )
+            yield from opening(store, written.head, bare)
             size = store.value("PRAGMA page_count") * store.value("PRAGMA page_size")
-    work = f"Open a path of {ENTRIES:,} entries, and build its context"
-    yield Row(work, opening, reading, "read one table", target=3)
     yield Row("Store size for each message, index included", size / ENTRIES, 1024, "its text", target=3.5, unit="B")
     yield asyncio.run(search_with_backlog(scratch))
 
@@ -109,6 +107,21 @@ def committing(scratch: Path, said: list[Message], written: Written) -> Iterator
     work = "Commit one entry, with the work that trails it: the search index and SQLite's checkpoint"
     yield Row(work, mean(whole), insert, "one bare insert")
     yield Row("The same, at 1,000 messages", mean(whole[750:1250]), checkpoint, langgraph)
+
+
+def opening(store: Store, head: str, bare: sqlite3.Connection) -> Iterator[Row]:
+    def row(work: str) -> Row:
+        ours, theirs = in_turns(
+            lambda: context(load_path(store, head)),
+            lambda: [json.loads(text) for (text,) in bare.execute("SELECT json FROM messages")],
+        )
+        return Row(work, ours, theirs, "read one table", target=3)
+
+    yield row(f"Open a path of {ENTRIES:,} entries, and build its context")
+    usual = gc.get_threshold()
+    gc.set_threshold(GC_THRESHOLD)
+    yield row("The same, with the garbage collector on both sides set as the `playfilo` command sets it")
+    gc.set_threshold(*usual)
 
 
 async def search_with_backlog(scratch: Path) -> Row:

@@ -15,12 +15,13 @@ from playfilo.cli.prompt_words import is_prompt
 from playfilo.errors import PlayfiloError, UsageError
 
 INTERRUPTED = 130
+GC_THRESHOLD = 200_000
 COMPLETE_VARIABLE = "_PLAYFILO_COMPLETE"
 
 
 def main() -> NoReturn:
     # A provider's SDK makes many objects and no garbage: walking them on the way in and out took a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
     try:
         if request := os.environ.get(COMPLETE_VARIABLE):
