@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.harness import Row, median_seconds, messages
+from bench.harness import Row, in_turns, messages, seconds
 from bench.processes import peak_bytes
 from playfilo.config import load_config
 from playfilo.formats.read import read_source
@@ -36,11 +36,11 @@ def rows(scratch: Path) -> Iterator[Row]:
     config = load_config()
     with open_store(config, create=True) as store:
         large, medium, small = (ingest(store, read_source(_file(scratch, size), print)).session for size in SIZES)
-        reading = median_seconds(lambda: list(sessions.records(store, large.id)), 3)
-        exporting = median_seconds(lambda: offline_page(store, medium, config), 3)
-        as_markdown = median_seconds(lambda: list(markdown(store, medium)), 3)
+        exporting, as_markdown = in_turns(
+            lambda: offline_page(store, medium, config), lambda: list(markdown(store, medium)), repeat=5
+        )
 
-    with chromium() as browser, serving(cwd=scratch) as address:
+    with open_store(config) as store, chromium() as browser, serving(cwd=scratch) as address:
 
         def visit(session: SessionInfo) -> tuple[float, float, float]:
             """Seconds until the graph and transcript are there, until the plot is, and for a step to the parent."""
@@ -49,11 +49,17 @@ def rows(scratch: Path) -> Iterator[Row]:
                 page.goto(f"{address}#session={session.id}")
                 page.wait_for_function("() => document.querySelector('article[aria-current=true]')")
                 usable = time.perf_counter() - start
-                page.wait_for_function("() => document.querySelector('#plot .edge')", timeout=0, polling=50)
+                page.wait_for_function("() => document.querySelector('#plot .edge')", timeout=0)
                 return usable, time.perf_counter() - start, statistics.median(page.evaluate(_STEP) for _ in range(15))
 
         visit(small)  # Warms up the server and the browser.
-        (open_small, _, step_small), (open_large, plotted, step_large) = visit(small), visit(large)
+        # The server keeps nothing between visits, and each has a browser context of its own.
+        rounds = [
+            (*visit(small), *visit(large), seconds(lambda: list(sessions.records(store, large.id)))) for _ in range(3)
+        ]
+        open_small, _, step_small, open_large, plotted, step_large, reading = map(
+            statistics.median, zip(*rounds, strict=True)
+        )
 
     yield Row("Page: open a session of 10,000 nodes", open_large, open_small, "one of 100", 4)
     yield Row("Page: until its plot is drawn too", plotted, reading, "reading its nodes", 2)

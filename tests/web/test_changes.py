@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import subprocess
 
 import pytest
 
@@ -117,3 +118,12 @@ def test_renames_modes_line_endings_and_symlinks_say_what_they_are(stage):
     assert "Asked:" in ask(stage, "why", **line, text="2")
     with pytest.raises(PlayfiloError, match="not in twice now"):
         ask(stage, "why", **line, text="1")
+
+
+def test_why_reads_the_sessions_own_work_tree(stage):
+    git = "git init -q; git -c user.name=a -c user.email=a@b commit -qm 1 --allow-empty; git worktree add -q ../side"
+    subprocess.run(git, shell=True, check=True, cwd=stage.project, env=stage.environ)
+    session = play(stage, bash("echo there > file"))
+    with stage.store() as store:
+        answers = Answers(stage.config, None, stage.folder / "side", store)
+        assert "Asked:" in answers.to("why", {"session": session, "path": "file", "line": "1", "text": "there"})

@@ -1,12 +1,13 @@
 """Reviewing in Chromium: nothing is dropped, attempts stand side by side, and a line leads to `why`."""
 
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
-from playfilo.history.messages import Text
 from tests.support.browser import serving
-from tests.support.crew import bash
+from tests.support.crew import bash, crewed
 from tests.support.stories import said
 
 KEPT = [r"Edit __init__.py in C:\tmp\*.txt &amp; 2 * 3 * 4", "[ref]: https://example.invalid/a", "src/**/*.py or **/x"]
@@ -50,18 +51,23 @@ def test_text_calls_and_addresses_of_an_old_session(page, stage):
 
 
 def test_attempts_stand_side_by_side_with_their_checks_and_a_line_leads_to_why(page, stage):
-    async def story(agent):
-        attempts = await agent.attempt("Write it", n=2, check="seq 20; grep exact sum.txt")
-        await agent.adopt(next(each.head for each in attempts if each.passed), conversation=True)
+    async def story():
+        async with crewed(cwd=stage.project, home=stage.config.home, environ=stage.environ) as crew:
+            crew.script(**{"Write it": [step] * 4})
+            attempts = await crew.agent.attempt("Write it", n=2, check="seq 20; grep exact sum.txt")
+            await crew.agent.adopt(next(each.head for each in attempts if each.passed), conversation=True)
+            return crew.agent.session_id
 
     def step(request):
-        return [bash(f"echo {next(words)} > sum.txt")] if len(request.messages) == 1 else [Text("Written.")]
+        return bash(f"echo {next(words)} > sum.txt") if len(request.messages) == 1 else "Written."
 
     words = iter(["exact", "rough"])
-    session = stage.play([step] * 8, story)
+    with ThreadPoolExecutor() as other_thread:
+        session = other_thread.submit(asyncio.run, story()).result()
     with serving(cwd=stage.project, env=stage.environ) as address:
         page.goto(address)
         expect(page.locator("article.note .speaker")).to_have_text("adoption")
+        expect(page.locator("#facts")).to_contain_text("2 tasks for $0.040")
         page.get_by_role("link", name="Side by side").click()
         good, bad = (page.locator(".rival", has_text=f"+{word}") for word in ("exact", "rough"))
         expect(good.locator("h3 .tag")).to_have_text(["kept", "check passed"])
