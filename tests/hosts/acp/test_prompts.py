@@ -204,13 +204,15 @@ async def test_the_users_commands_win_and_their_questions_reach_the_editor(serve
         await client.new_session(project)
         await client.prompt("/undo this")
         names = [each["name"] for each in client.updates("available_commands_update")[0]["availableCommands"]]
-        assert names == ["redo", "compact", "name", "who", "undo"]
+        assert names == ["redo", "compact", "name", "who", "mcp", "undo", "init"]
         assert server.requests[-1].messages[-1].text == "Revert this."
         client.answers["elicitation/create"] = lambda _: {"action": "accept", "content": {"answer": "Ada"}}
         await client.prompt("/who")
         assert client.said() == ["Ada\n\n"]
         await client.prompt("/name Mine")
         assert client.updates("session_info_update")[-1]["title"] == "Mine"
+        await client.prompt("/init")
+        assert "AGENTS.md" in server.requests[-1].messages[-1].text
 
 
 async def test_unsaved_changes_are_read_and_never_lost(server, project):

@@ -68,6 +68,7 @@ def available(agent: Agent) -> list[schema.AvailableCommand]:
     listed = {name: (each.description, each.hint) for name, each in builtins(agent).items()}
     for command in agent.commands:
         listed.setdefault(command.name, (command.description, "arguments"))
+    listed.setdefault("init", ("Have the model write or improve AGENTS.md", "wishes"))  # The agent expands it.
     return [
         schema.AvailableCommand.model_validate(
             {"name": well_formed(name), "description": well_formed(description), "input": hint and {"hint": hint}}

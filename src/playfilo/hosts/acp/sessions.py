@@ -71,7 +71,8 @@ class Sessions:
         start, folder = int(cursor or 0), cwd and str(_folder(cwd).resolve())
         with self._openers.history(cwd=cwd or ".") as history:
             found = [each for each in history.sessions(all_projects=not cwd) if each.cwd and folder in (None, each.cwd)]
-        found = [each for each in found if "parentSessionId" not in each.header]  # A task is a step of its parent.
+        # A task is a step of its parent, and a session without a title has had no prompt.
+        found = [each for each in found if "parentSessionId" not in each.header and each.title is not None]
         return schema.ListSessionsResponse(
             sessions=[_described(each, cwd) for each in found[start : start + PAGE]],
             next_cursor=str(start + PAGE) if len(found) > start + PAGE else None,
