@@ -12,7 +12,7 @@ import click
 
 from bench.harness import Row, median_seconds, messages
 from playfilo import open_agent
-from playfilo.cli.sync import pull_command, push_command
+from playfilo.cli.transfer.sync import pull_command, push_command
 from playfilo.config import load_config
 from playfilo.history.messages import Text
 from playfilo.llm.scripted import ScriptedModel

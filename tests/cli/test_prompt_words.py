@@ -1,9 +1,9 @@
 import click
 import pytest
 
+from playfilo.cli.graph.search import search_command
+from playfilo.cli.graph.why import blame_command, why_command
 from playfilo.cli.prompt_words import is_prompt
-from playfilo.cli.search import search_command
-from playfilo.cli.why import blame_command, why_command
 from tests.support.trees import repository
 
 GROUP = click.Group("project", [click.Command("link", params=[click.Argument(["path"])])])

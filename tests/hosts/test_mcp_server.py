@@ -5,7 +5,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from playfilo import PlayfiloError, Text, events, mcp_tools
-from playfilo.cli.mcp import mcp_command
+from playfilo.cli.serving.mcp import mcp_command
 from playfilo.config import load_config
 from playfilo.hosts.mcp_server import memory_server
 from tests.support.director import directed

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from playfilo.cli.models import show_models
+from playfilo.cli.setup.models import show_models
 from playfilo.llm.connect import connect, list_models, prepare
 from playfilo.llm.model import UNKNOWN_WINDOW, ModelError
 from tests.support.asking import ask, user

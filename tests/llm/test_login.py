@@ -7,9 +7,9 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from playfilo.cli.doctor import doctor_command
-from playfilo.cli.login import login_command, logout_command
 from playfilo.cli.prompt_words import is_prompt
+from playfilo.cli.setup.doctor import doctor_command
+from playfilo.cli.setup.login import login_command, logout_command
 from playfilo.config import load_config
 from playfilo.errors import PlayfiloError
 from playfilo.llm.connect import connect, default_model

@@ -9,14 +9,14 @@ import pytest
 from click.testing import CliRunner
 
 from playfilo import PlayfiloError
-from playfilo.cli.diff import diff_command
-from playfilo.cli.forget import forget_command
-from playfilo.cli.fsck import fsck_command
-from playfilo.cli.gc import gc_command
-from playfilo.cli.project import project_command
-from playfilo.cli.reading import sessions_command
-from playfilo.cli.sync import pull_command, push_command
-from playfilo.cli.why import blame_command, why_command
+from playfilo.cli.graph.diff import diff_command
+from playfilo.cli.graph.reading import sessions_command
+from playfilo.cli.graph.why import blame_command, why_command
+from playfilo.cli.transfer.sync import pull_command, push_command
+from playfilo.cli.upkeep.forget import forget_command
+from playfilo.cli.upkeep.fsck import fsck_command
+from playfilo.cli.upkeep.gc import gc_command
+from playfilo.cli.upkeep.project import project_command
 from playfilo.config import load_config
 from playfilo.store.files import StoredSnapshots
 from playfilo.store.opening import open_store

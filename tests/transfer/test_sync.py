@@ -3,7 +3,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from playfilo.cli.sync import pull_command, push_command
+from playfilo.cli.transfer.sync import pull_command, push_command
 from playfilo.config import load_config
 from playfilo.memory.trace import trace
 from playfilo.memory.view import View

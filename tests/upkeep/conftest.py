@@ -4,9 +4,9 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from playfilo.cli.forget import forget_command
-from playfilo.cli.fsck import fsck_command
-from playfilo.cli.gc import gc_command
+from playfilo.cli.upkeep.forget import forget_command
+from playfilo.cli.upkeep.fsck import fsck_command
+from playfilo.cli.upkeep.gc import gc_command
 from playfilo.config import load_config
 from playfilo.store.opening import open_store
 

@@ -1,6 +1,6 @@
 import pytest
 
-from playfilo.cli.demo_script import FILES, TASK, script
+from playfilo.cli.running.demo_script import FILES, TASK, script
 from tests.support.browser import chromium
 from tests.support.stories import Stage
 

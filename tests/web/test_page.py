@@ -9,7 +9,7 @@ import PIL.Image
 import pytest
 from playwright.sync_api import expect
 
-from playfilo.cli.demo_script import TASK
+from playfilo.cli.running.demo_script import TASK
 from playfilo.store import sessions
 from playfilo.web.offline import offline_page
 from tests.support.browser import serving

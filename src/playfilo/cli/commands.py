@@ -7,41 +7,41 @@ import click
 
 # Each is imported only when it is asked for.
 COMMANDS = {
-    "demo": ("demo", "Watch a scripted model fix a bug and jump; needs no key"),
-    "sessions": ("reading", "List this project's sessions"),
-    "life": ("reading", "Draw the graph around a node"),
-    "recall": ("reading", "Show one node in full"),
-    "trace": ("reading", "List the resumes and jumps that led to HEAD"),
-    "search": ("search", "Find any moment of any session"),
-    "why": ("why", "Show the step that wrote a line, or the prompts in a commit"),
-    "blame": ("why", "Show who wrote each line of a file"),
-    "diff": ("diff", "Compare the files at two nodes, or at one and now"),
-    "try": ("attempts", "Try a prompt several ways at once, and keep the best"),
-    "adopt": ("attempts", "Merge what a task or an attempt changed into the project"),
-    "rewind": ("rewind", "Move the conversation, the files or both to a node"),
-    "web": ("web", "Show the graph in a browser"),
-    "import": ("import_", "Import sessions of Pi, Claude Code, Codex and others"),
-    "export": ("export", "Print a session as JSONL, Markdown or HTML"),
-    "fsck": ("fsck", "Check that the store is whole"),
-    "forget": ("forget", "Remove a secret or a session for good"),
-    "gc": ("gc", "Show where the space goes, and free what is unused"),
-    "project": ("project", "List this project's folders, or link one that was moved"),
-    "push": ("sync", "Send sessions to another store"),
-    "pull": ("sync", "Fetch sessions from another store"),
-    "login": ("login", "Keep a provider's API key"),
-    "logout": ("login", "Remove a key that login kept"),
-    "doctor": ("doctor", "Check the settings, store, git, sandbox and model"),
+    "demo": ("running.demo", "Watch a scripted model fix a bug and jump; needs no key"),
+    "sessions": ("graph.reading", "List this project's sessions"),
+    "life": ("graph.reading", "Draw the graph around a node"),
+    "recall": ("graph.reading", "Show one node in full"),
+    "trace": ("graph.reading", "List the resumes and jumps that led to HEAD"),
+    "search": ("graph.search", "Find any moment of any session"),
+    "why": ("graph.why", "Show the step that wrote a line, or the prompts in a commit"),
+    "blame": ("graph.why", "Show who wrote each line of a file"),
+    "diff": ("graph.diff", "Compare the files at two nodes, or at one and now"),
+    "try": ("running.attempts", "Try a prompt several ways at once, and keep the best"),
+    "adopt": ("running.attempts", "Merge what a task or an attempt changed into the project"),
+    "rewind": ("graph.rewind", "Move the conversation, the files or both to a node"),
+    "web": ("serving.web", "Show the graph in a browser"),
+    "import": ("transfer.import_", "Import sessions of Pi, Claude Code, Codex and others"),
+    "export": ("transfer.export", "Print a session as JSONL, Markdown or HTML"),
+    "fsck": ("upkeep.fsck", "Check that the store is whole"),
+    "forget": ("upkeep.forget", "Remove a secret or a session for good"),
+    "gc": ("upkeep.gc", "Show where the space goes, and free what is unused"),
+    "project": ("upkeep.project", "List this project's folders, or link one that was moved"),
+    "push": ("transfer.sync", "Send sessions to another store"),
+    "pull": ("transfer.sync", "Fetch sessions from another store"),
+    "login": ("setup.login", "Keep a provider's API key"),
+    "logout": ("setup.login", "Remove a key that login kept"),
+    "doctor": ("setup.doctor", "Check the settings, store, git, sandbox and model"),
     "completion": ("completion", "Print the script that completes commands in bash, zsh or fish"),
-    "mcp": ("mcp", "Serve the memory tools to another agent"),
-    "acp": ("acp", "Work inside an editor, over the Agent Client Protocol"),
-    "install": ("install", "Put Playfilo into another agent: install pi, install openclaw"),
-    "uninstall": ("install", "Take it out again"),
+    "mcp": ("serving.mcp", "Serve the memory tools to another agent"),
+    "acp": ("serving.acp", "Work inside an editor, over the Agent Client Protocol"),
+    "install": ("setup.install", "Put Playfilo into another agent: install pi, install openclaw"),
+    "uninstall": ("setup.install", "Take it out again"),
 }
 
 
 def load_command(name: str | None) -> click.Command:
     """`None` is the agent itself."""
-    module = import_module(f"playfilo.cli.{COMMANDS[name][0] if name else 'run'}")
+    module = import_module(f"playfilo.cli.{COMMANDS[name][0] if name else 'running.run'}")
     return next(
         found for found in vars(module).values() if isinstance(found, click.Command) and found.name == (name or "run")
     )

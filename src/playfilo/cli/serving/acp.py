@@ -9,8 +9,8 @@ import click
 
 from playfilo import PlayfiloError, open_agent, open_history
 from playfilo.cli.output import tell
-from playfilo.cli.printing import run_until_signalled
-from playfilo.cli.run import agent_options, run
+from playfilo.cli.running.printing import run_until_signalled
+from playfilo.cli.running.run import agent_options, run
 
 # The editor says which session to open, so the flags for that are not among them.
 _SHARED_FLAGS = {
@@ -30,7 +30,7 @@ _SHARED_FLAGS = {
 def acp_command(context: click.Context, /, login: bool, permissions: str | None, **flags: Any) -> None:
     """Work inside Zed, a JetBrains IDE or another editor, over the Agent Client Protocol on stdin and stdout."""
     if login:
-        from playfilo.cli.login import login_command
+        from playfilo.cli.setup.login import login_command
 
         context.invoke(login_command, provider=None, named=None)
         return

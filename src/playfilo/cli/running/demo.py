@@ -10,10 +10,10 @@ from pathlib import Path
 import click
 
 from playfilo.api.opening import open_agent
-from playfilo.cli.demo_script import FILES, SECOND_TASK, TASK, script, second_script
 from playfilo.cli.output import show, tell
-from playfilo.cli.printing import print_answer, run_until_signalled
-from playfilo.cli.progress import Progress
+from playfilo.cli.running.demo_script import FILES, SECOND_TASK, TASK, script, second_script
+from playfilo.cli.running.printing import print_answer, run_until_signalled
+from playfilo.cli.running.progress import Progress
 from playfilo.errors import UsageError
 from playfilo.llm.scripted import ScriptedModel
 from playfilo.memory.life import life

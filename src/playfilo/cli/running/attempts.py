@@ -11,7 +11,7 @@ import click
 from playfilo.cli.options import json_option, open_view, store_option
 from playfilo.cli.output import show, show_json, tell
 from playfilo.cli.prompt_words import NotForThisCommand
-from playfilo.cli.run import agent_options, run
+from playfilo.cli.running.run import agent_options, run
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import short
@@ -44,8 +44,8 @@ def try_command(
 ) -> None:
     """Try PROMPT several ways at once, each on its own copy of the files, and keep the best."""
     from playfilo import open_agent
-    from playfilo.cli.printing import ask_on_terminal, run_until_signalled
-    from playfilo.cli.progress import Progress
+    from playfilo.cli.running.printing import ask_on_terminal, run_until_signalled
+    from playfilo.cli.running.progress import Progress
     from playfilo.tui.task_figures import left_behind, smallest_passing, table
 
     if pick and not check:
@@ -90,8 +90,8 @@ async def _take(agent: "Agent", attempt: "TaskInfo") -> None:
 
 async def _let_choose(agent: "Agent", attempts: Sequence["TaskInfo"]) -> bool:
     """Whether one was taken."""
-    from playfilo.cli.diff import show_patches
-    from playfilo.cli.printing import ask_on_terminal
+    from playfilo.cli.graph.diff import show_patches
+    from playfilo.cli.running.printing import ask_on_terminal
     from playfilo.types import MergeConflict
 
     numbered = {str(number): each for number, each in enumerate(attempts, 1)}
@@ -149,9 +149,9 @@ def _node(context: click.Context, argument: click.Parameter, word: str) -> str:
 def adopt_command(node: str, conversation: bool, only_show: bool, store: str | None) -> None:
     """Merge what the task or attempt at NODE changed into the project. On a conflict nothing is written."""
     from playfilo import open_agent
-    from playfilo.cli.diff import show_patches
-    from playfilo.cli.printing import run_until_signalled
-    from playfilo.cli.progress import report_notices
+    from playfilo.cli.graph.diff import show_patches
+    from playfilo.cli.running.printing import run_until_signalled
+    from playfilo.cli.running.progress import report_notices
     from playfilo.config import load_config
     from playfilo.store import sessions
     from playfilo.store.tasks import PARENT

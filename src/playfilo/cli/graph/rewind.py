@@ -11,7 +11,7 @@ import click
 from playfilo.api.opening import open_agent
 from playfilo.cli.options import open_view, store_option
 from playfilo.cli.output import show
-from playfilo.cli.progress import report_notices
+from playfilo.cli.running.progress import report_notices
 from playfilo.history.describe import preview, speaker
 from playfilo.history.nodes import short
 from playfilo.memory.view import resolve, resolve_target

@@ -11,7 +11,7 @@ import click
 
 from playfilo.cli.commands import COMMANDS
 from playfilo.cli.options import store_option
-from playfilo.cli.timeout import seconds, until_the_run_starts, while_reading
+from playfilo.cli.running.timeout import seconds, until_the_run_starts, while_reading
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import user_path
 from playfilo.history.jsontext import JsonObject, loads
@@ -77,11 +77,11 @@ def run(
     Without -p it opens the terminal app. Piped input is added to the prompt.
     """
     if list_models is not None:
-        from playfilo.cli.models import show_models
+        from playfilo.cli.setup.models import show_models
 
         return show_models(list_models, options["model"] or options["provider"], options["base_url"])
     from playfilo import open_agent
-    from playfilo.cli.printing import run_until_signalled
+    from playfilo.cli.running.printing import run_until_signalled
 
     interactive = not (printing or mode) and sys.stdin.isatty() and sys.stdout.isatty()
     options["permissions"] = options["permissions"] or ("auto" if interactive else None)
@@ -117,8 +117,8 @@ async def _run_once(
     *,
     as_json: bool,
 ) -> None:
-    from playfilo.cli.printing import ask_on_terminal, print_answer
-    from playfilo.cli.progress import Progress
+    from playfilo.cli.running.printing import ask_on_terminal, print_answer
+    from playfilo.cli.running.progress import Progress
 
     ask = ask_on_terminal if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
     async with until_the_run_starts(timeout, Progress(verbose=sys.stderr.isatty() and not as_json)) as on_event:

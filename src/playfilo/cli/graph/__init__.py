@@ -1,0 +1,1 @@
+"""Commands that look at the history, or move in it."""

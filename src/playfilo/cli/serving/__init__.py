@@ -1,0 +1,1 @@
+"""Commands that serve another program: an editor, an agent or a browser."""

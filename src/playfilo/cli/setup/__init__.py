@@ -1,0 +1,1 @@
+"""Commands for getting ready to work."""

@@ -1,0 +1,1 @@
+"""Commands that bring sessions in, or send them out."""
