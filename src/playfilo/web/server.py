@@ -1,6 +1,5 @@
 """Serving the page on loopback, to those who know its address."""
 
-import gc
 import os
 import secrets
 import socket
@@ -37,7 +36,6 @@ def serve(answers: Answers, port: int, on_ready: Callable[[str], None]) -> None:
         token = secrets.token_urlsafe(24)
         # No access log: the token is in every path.
         config = uvicorn.Config(_app(answers, token), log_level="error", access_log=False, lifespan="off", ws="none")
-        gc.freeze()  # Or each large answer has the collector walk all that was imported.
         on_ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/")
         uvicorn.Server(config).run([listener])
 

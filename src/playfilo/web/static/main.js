@@ -35,10 +35,12 @@ const update = oneAtATime(async () => {
   const before = state.tree;
   if (stale || moved) {
     Object.assign(state, { address: location.hash, stale: false });
-    if (stale) await sidebar.load();
+    const listed = stale && sidebar.load().catch((error) => notice(error.message));
     notice("");
+    if (!route.session) await listed;
     const node = await open(route, stale).catch(async (error) => {
       notice(error.message);
+      await listed;
       if (!state.tree) await loadTree(sidebar.newest());
     });
     state.selected = node ?? state.tree?.head;
