@@ -130,8 +130,8 @@ async def test_a_template_is_expanded_and_a_broken_skill_is_named(server, projec
     assert server.requests[-1].text == "Review a.py closely." and "SKILL.md" in notices(seen)[0]
 
 
-def test_the_readme_embeds_an_agent_in_ten_lines(server, project, home):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+def test_the_guide_embeds_an_agent_in_ten_lines(server, project, home):
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/embed.md").read_text("utf-8"), re.DOTALL)[1]
     assert len([line for line in code.splitlines() if line]) <= 10
     # Through a gateway, since Anthropic's own library takes several times longer to load.
     configure(home, f'[providers.anthropic]\napi = "openai-completions"\nbase_url = "{server.url}/v1"')
