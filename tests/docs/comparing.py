@@ -16,6 +16,7 @@ _VARYING = (
     r"\$\d[\d.]*\d",
     rf"{_NUMBER} (?:[KM]B|bytes)\b",
     r"(?<=git version )\S+",
+    r'(?:(?<="input":)|(?<="output":)|(?<="total":)|(?<="cost":))[\d.]+',
     r"(?<=127\.0\.0\.1:)\S+",
 )
 _TOKEN = re.compile("|".join([f"(?P<id>{_ID})", *(f"(?P<v{n}>{each})" for n, each in enumerate(_VARYING)), " +"]))

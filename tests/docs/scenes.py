@@ -94,8 +94,7 @@ def a_past_in_claude_code(reader):
 SCENES = {
     "tour": a_clone_of_playfilo,
     "guides/switching": a_past_in_claude_code,
-    "import": a_past_in_claude_code,
     "guides/colleague": a_colleague,
-    **dict.fromkeys(("guides/why", "search", "sessions", "projects", "upkeep", "travel"), the_shop_mended),
+    **dict.fromkeys(("guides/why", "search", "sessions", "projects", "upkeep", "travel", "terminal"), the_shop_mended),
 }
 """Any other page starts in `the_shop`."""
