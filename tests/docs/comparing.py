@@ -16,6 +16,7 @@ _VARYING = (
     r"\$\d[\d.]*\d",
     rf"{_NUMBER} (?:[KM]B|bytes)\b",
     r"(?<=git version )\S+",
+    r"(?<=Context )[\d,]+|[\d,]+ +\d+%(?: ▰+)?|[\d,]+(?= +\$\d)",  # The rows of /context and /cost.
     r'(?:(?<="input":)|(?<="output":)|(?<="total":)|(?<="cost":))[\d.]+',
     r"(?<=127\.0\.0\.1:)\S+",
 )

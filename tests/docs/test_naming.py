@@ -5,16 +5,14 @@ import re
 import shlex
 import tomllib
 import typing
-from importlib import import_module
 
 import click
 import pytest
 
 from playfilo import events
 from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings
-from playfilo.cli.main import COMMANDS
+from playfilo.cli.commands import COMMANDS, load_command
 from playfilo.cli.prompt_words import NotForThisCommand, is_prompt
-from playfilo.cli.run import run
 from playfilo.config import convert
 from playfilo.extensions.mcp.settings import McpSettings
 from playfilo.history.messages import ThinkingLevel
@@ -23,6 +21,7 @@ from playfilo.sandbox.settings import PermissionSettings
 from playfilo.store.base import StoreSettings
 from playfilo.tasks.settings import TaskSettings
 from playfilo.tui import commands as slash
+from playfilo.tui.attention import TerminalSettings
 from playfilo.workspace.settings import SnapshotSettings
 from tests.docs.pages import PAGES, anchors, blocks, code_spans, links, name_of, table_under
 from tests.support.needs import ROOT
@@ -41,6 +40,7 @@ TABLES = {
     "tasks": TaskSettings,
     "snapshots": SnapshotSettings,
     "mcp": McpSettings,
+    "terminal": TerminalSettings,
 }
 CONFIG = dataclasses.make_dataclass(
     "Config",
@@ -56,6 +56,7 @@ CONFIG = dataclasses.make_dataclass(
     ],
 )
 
+AGENT = load_command(None)
 SHOWN_AS_PROMPTS = {"playfilo why is this failing", "playfilo try harder", "playfilo session"}
 FLAGS_OF_OTHERS = {
     "--api-key",
@@ -65,13 +66,8 @@ FLAGS_OF_OTHERS = {
     "--output-format",
     "--dangerously-skip-permissions",
 }
-NOT_COMMANDS = {"/tmp", "/run", "/docs", "/review"}
+NOT_COMMANDS = {"/tmp", "/run", "/docs", "/review", "/release"}
 ABOUT_OTHER_PROGRAMS = {"evaluation", "performance", "openclaw"}
-
-
-def command_named(name):
-    module = import_module(f"playfilo.cli.{COMMANDS[name][0]}")
-    return next(each for each in vars(module).values() if isinstance(each, click.Command) and each.name == name)
 
 
 def flags_of(command):
@@ -87,10 +83,10 @@ def fault_in(line, *, is_whole=True):
     lexer.whitespace_split = True
     words = ["1" if word in ("N", "SECONDS") else word for word in lexer][1:]
     words = words[: next((index for index, word in enumerate(words) if word[:1] in "|&;<>)"), None)]
-    command = command_named(words.pop(0)) if words and words[0] in COMMANDS else run
+    command = load_command(words.pop(0)) if words and words[0] in COMMANDS else AGENT
     if line in SHOWN_AS_PROMPTS:
-        return None if command is run or is_prompt(command, words) else "it is a command"
-    if command is run and words and words[0].isalpha():
+        return None if command is AGENT or is_prompt(command, words) else "it is a command"
+    if command is AGENT and words and words[0].isalpha():
         return "there is no such command"
     try:
         if isinstance(command, click.Group) and words:
@@ -139,7 +135,7 @@ def test_every_link_leads_somewhere_and_the_readme_leads_everywhere():
 
 
 def test_the_subcommands_and_flags_are_the_real_ones():
-    real = set().union(flags_of(run), *(flags_of(command_named(name)) for name in COMMANDS), ["--help"])
+    real = set().union(flags_of(AGENT), *(flags_of(load_command(name)) for name in COMMANDS), ["--help"])
     spans = [span for page, span in SPANS if page not in ABOUT_OTHER_PROGRAMS and span.startswith("--")]
     assert {span.split()[0] for span in spans} - real - FLAGS_OF_OTHERS == set()
     everything = "\n".join(TEXTS.values())
