@@ -1,6 +1,7 @@
 """The terminal app: /tree on a long session, and the cost of drawing a token as a reply grows."""
 
 import asyncio
+import gc
 import io
 import itertools
 import statistics
@@ -100,6 +101,8 @@ async def _tree(scratch: Path, size: int) -> tuple[float, float, float, float, f
 
 async def _first_filter(screen: Screen, window: LiveWindow, open_tree: Callable[[], None]) -> tuple[float, float]:
     """Seconds in all, and the longest turn of the event loop, which reads keys once a turn."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # As the command does.
     open_tree()
     screen._redraw()
     turns = [time.perf_counter()]
@@ -110,6 +113,7 @@ async def _first_filter(screen: Screen, window: LiveWindow, open_tree: Callable[
         turns.append(time.perf_counter())
     screen._redraw()
     turns.append(time.perf_counter())
+    gc.set_threshold(*thresholds)
     return turns[-1] - turns[0], max(after - before for before, after in itertools.pairwise(turns))
 
 
