@@ -55,7 +55,8 @@ async def test_text_and_settings_are_read_again_or_not_at_all(server, project, h
             *("agent critic added", "setting permissions.deny added", "setting compaction.enabled added"),
             "setting scope needs a restart",
         }
-        assert await reloaded(agent) == {"setting scope needs a restart"}
+        write(seed := home / "INCUBATION_SEED.md", "Be calm.")
+        assert await reloaded(agent) == {"setting scope needs a restart", f"instructions {seed} changed"}
         assert not (agent.options.auto_compaction or agent.options.auto_retry)
         remove = Reply(calls=[call("bash", command="rm AGENTS.md")])
         server.script(remove, Reply(calls=[call("delegate", tasks=["Remove it."], files="own")]), remove)

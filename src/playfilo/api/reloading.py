@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from playfilo.agent.events import CommandsChanged
 from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings, Runtime
+from playfilo.agent.system_prompt import SEED
 from playfilo.agent.tool import Tool
 from playfilo.config import Config
 from playfilo.extensions.loading import Extensions
@@ -46,8 +47,11 @@ class Reloader:
         # All that can fail on a bad file comes before the first change.
         config, resources = self._read.config(), self._read.resources()
         system_prompt = self._read.system_prompt(resources)
+        has_new_seed = self._read.system_prompt(runtime.resources)(()) != runtime.system_prompt(())
         changes = self._take_settings(config)
 
+        if has_new_seed:
+            changes.append(Reloaded("instructions", str(config.home / SEED), "changed"))
         changes += _resource_changes(runtime.resources, resources)
         runtime.resources, runtime.system_prompt = resources, system_prompt
         for problem in resources.problems:
