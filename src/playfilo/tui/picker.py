@@ -143,10 +143,14 @@ class Picker(Generic[T]):
 
     def _hints(self, width: int) -> Line:
         other = f"tab {self._views[1][0]}" if len(self._views) > 1 else ""
-        hints = ("enter choose", "esc cancel", other, "ctrl+o in full" if self._in_full else "", self._hint)
+        hints = [
+            *filter(None, ("enter choose", "esc cancel", other, "ctrl+o in full" * bool(self._in_full), self._hint))
+        ]
         position = f"{self._index + 1:,}/{len(self._items):,}" if len(self._items) > self.page else ""
         right = Text("searching…", "yellow") if self.is_finding else Text(position, "dim")
-        return spread(Text(" · ".join(filter(None, hints)), "dim"), right, width)
+        while len(hints) > 1 and len(" · ".join(hints)) >= width - right.cell_len:
+            del hints[0 if other and hints[0] != other and width < 60 else -1]  # Enter and Esc are easily guessed.
+        return spread(Text(" · ".join(hints), "dim"), right, width)
 
 
 def matching(items: Sequence[T], words_of: Callable[[T], str]) -> Callable[[str], Sequence[T]]:

@@ -38,11 +38,17 @@ async def _pick_model(app: App, query: str) -> str | None:
         return [*found, typed] if "/" in typed.strip("/") and typed not in found else found
 
     def row(name: str) -> Row:
-        each, label = listed.get(name), one_line(name, 200)
+        """In a narrow window the price goes first, and then the start of the name, since its end tells it apart."""
+        each, label, is_narrow = listed.get(name), one_line(name, 200), app.screen.width < 60
+        if len(label) > (room := max(app.screen.width - (11 if is_narrow else 28), 8)):
+            label = f"…{label[1 - room :]}"
         left = plain(label, "dim" if each and not each.usable else "") + plain(" ✓" * (name in current), "green")
         if not each:
             return left, Text()
+        window = compact_number(each.info.context_window)
+        if is_narrow:
+            return left, Text(window if each.usable else "no key", "dim")
         price = f"${each.prices.input:g} / ${each.prices.output:g}" if each.prices else ""
-        return left, Text(f"{price if each.usable else 'no key'}  {compact_number(each.info.context_window):>5}", "dim")
+        return left, Text(f"{price if each.usable else 'no key'}  {window:>5}", "dim")
 
     return await app.window.pick(Picker("Model", {"": find}, row, query=query, hint="type to filter, or PROVIDER/ID"))

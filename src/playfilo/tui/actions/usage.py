@@ -43,7 +43,7 @@ async def cost(app: App, _: str) -> None:
             lines += _model_lines(model, usage, min(width, 50))
         app.screen.block(lines)
     else:
-        app.screen.say("This session has used no tokens that a model has counted.")
+        app.screen.say("No tokens have been counted in this session yet.")
     if unpriced := stats.session.unpriced_replies:
         notes.append(f"Not in the sum: {count(unpriced, 'reply', 'replies')} of unknown price.")
     if (inherited := _price(everything) - _price(spent)) > 1e-9:

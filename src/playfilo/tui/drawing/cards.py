@@ -26,6 +26,8 @@ _SHELL_LINES = 40
 _STEPS = {"completed": ("✓", "dim"), "in_progress": ("▸", "bold"), "pending": ("·", "")}
 _SKILL = re.compile(r'<skill name="([^"\n]*)" location=.*?\n</skill>\s*', re.DOTALL)
 _TASK_OUTCOME = re.compile(r"^(?:(Task \d+ \[\w{12}\]:?)\s(.*)|(Changed (?:no|[\d,]+) file.*))", re.MULTILINE)
+_PAGE_OF_A_FILE = re.compile(r"\[Lines (\d+-\d+ of [^.\n]*)\. To go on.*\Z")
+_WORDLESS = re.compile(r"[\s=*_#~─^?-]*")
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _ARCHIVE_MARKS = re.compile(r"\A--- archive: .*\n|\n--- end of archive ---\Z")
 
@@ -67,7 +69,8 @@ def tool_card(call: ToolCall, result: ToolResultMessage, width: int, whole: bool
         body = diff_card(patch, width, None if whole else _DIFF_LINES)
     elif call.name.lower() == "read" and not (whole or result.is_error):
         is_image = any(isinstance(part, Image) for part in result.content)
-        size = "an image" if is_image else count(len(output.splitlines()), "line")
+        page = _PAGE_OF_A_FILE.search(output[-200:])
+        size = "an image" if is_image else f"lines {page[1]}" if page else count(len(output.splitlines()), "line")
         body = Card([clipped(Text(f"  {size}", "dim"), width)], not is_image)
     elif call.name == "delegate" and result.details and not whole:
         body = _answers_card(output, width)
@@ -76,8 +79,17 @@ def tool_card(call: ToolCall, result: ToolResultMessage, width: int, whole: bool
     elif whole:
         body = output_card(output, width, None)
     else:
-        body = output_card("\n".join(filter(str.strip, output_lines(output))), width, OUTPUT_LINES, end=is_shell)
+        body = _excerpt_card(output, width, end=is_shell)
     return Card(head.lines + body.lines, head.shortened or body.shortened)
+
+
+def _excerpt_card(output: str, width: int, *, end: bool) -> Card:
+    """Where lines must go, rules go first: a test runner's would take the rows of its error."""
+    lines = [line for line in output_lines(output) if line.strip()]
+    is_long = len(lines) > OUTPUT_LINES
+    telling = [line for line in lines if not (is_long and _WORDLESS.fullmatch(line))] or lines
+    card = output_card("\n".join(telling), width, OUTPUT_LINES, end=end)
+    return Card(card.lines, card.shortened or is_long)
 
 
 def _answers_card(report: str, width: int) -> Card:
