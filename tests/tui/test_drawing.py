@@ -93,3 +93,13 @@ def test_files_whose_name_matches_come_first():
     files = ["docs/billing/index.md", "b/i/l/l.py", "src/my bill.py", "src/bill.py", "other"]
     found = [each.text for each in file_suggestions("Bill", files)]
     assert found == ["@src/bill.py ", '@"src/my bill.py" ', "@docs/billing/index.md ", "@b/i/l/l.py "]
+
+
+def test_a_card_spends_its_few_rows_on_what_tells():
+    def card(tool, output):
+        result = ToolResultMessage("c", tool, (Text(output),))
+        return texts(tool_card(ToolCall("c", tool), result, 80).lines)
+
+    failure = "Traceback\nAssertionError: 1 != 2\n- 1\n?  ^\n+ 2\n\n" + "-" * 70 + "\nRan 1 test\nFAILED"
+    assert card("bash", failure)[2] == "  AssertionError: 1 != 2"
+    assert card("read", "a\nb\n\n[Lines 1-2 of 9. To go on, use offset=3.]")[1] == "  lines 1-2 of 9"
