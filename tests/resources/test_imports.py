@@ -61,6 +61,14 @@ def test_nothing_private_or_outside_is_brought_in(project, home):
         assert problem.startswith(f"Skipped @{name} in {project}/CLAUDE.md: ") and cause in problem
 
 
+def test_a_skill_that_is_a_link_to_a_secret_is_skipped(project):
+    put(".env", "TOKEN=private")
+    Path(".claude/skills/s").mkdir(parents=True)
+    Path(".claude/skills/s/SKILL.md").symlink_to(project / ".env")
+    found = load(project)
+    assert not found.skills and "may hold secrets" in found.problems[0]
+
+
 def test_the_users_own_file_brings_in_text_from_its_folder(project, home):
     configure(home, "# settings")
     put("~/out.md", "out")

@@ -34,7 +34,7 @@ class Bounds:
     def check_in_project(self, path: Path) -> None:
         if not real(path).is_relative_to(self._project):
             raise Unusable(f"it is outside the project, {self._project}")
-        self.check_not_private(path)
+        self._check_not_private(path)
 
     def check_beside(self, own_file: Path, path: Path) -> None:
         """For the user's own file, whose folder also holds keys, settings and sessions."""
@@ -42,19 +42,25 @@ class Bounds:
             raise Unusable(f"it is outside {own_file.parent}")
         if real(path).suffix.lower() not in _TEXT:
             raise Unusable(f"only {', '.join(_TEXT)} files are brought in from that folder")
-        self.check_not_private(path, but=real(own_file.parent))
+        self._check_not_private(path, but=real(own_file.parent))
 
-    def check_not_private(self, path: Path, *, but: Path | None = None) -> None:
+    def check_link(self, path: Path) -> None:
+        """A project's `AGENTS.md` or `SKILL.md` could be a link to a file of keys."""
+        if real(path).suffix.lower() != ".md":
+            self._check_not_private(path)
+
+    def _check_not_private(self, path: Path, *, but: Path | None = None) -> None:
         paths = Path(os.path.normpath(path)), real(path)
-        if any(
-            ".git" in each.parts or (_SECRET.fullmatch(each.name) and not _HARMLESS.fullmatch(each.name))
-            for each in paths
-        ):
+        if any(map(self._is_named_like_a_secret, paths)):
             raise Unusable("such a file may hold secrets")
         if any(paths[-1].is_relative_to(hidden) for hidden in self._hidden if hidden != but):
             raise Unusable("it is hidden from the model")
         if rule := denying(self._deny, Call("read", Reading(path), paths)):
             raise Unusable(f"your rule {rule.text} forbids it")
+
+    def _is_named_like_a_secret(self, path: Path) -> bool:
+        in_git = ".git" in Path(os.path.relpath(path, self._project)).parts
+        return in_git or bool(_SECRET.fullmatch(path.name) and not _HARMLESS.fullmatch(path.name))
 
     @cached_property
     def _settings(self) -> PermissionSettings:

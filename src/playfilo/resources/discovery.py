@@ -54,28 +54,31 @@ def load_resources(cwd: Path, config: Config) -> Resources:
 
     problems: list[str] = []
     instructions = load_instructions([pi, config.home], upwards[::-1], user, bounds, problems)
-    skills = _skills(skill_roots, [folder / "skills" for folder in claude_folders], problems)
-    templates = _templates(prompt_roots, [folder / "commands" for folder in claude_folders], problems)
+    skills = _skills(skill_roots, [folder / "skills" for folder in claude_folders], bounds, problems)
+    templates = _templates(prompt_roots, [folder / "commands" for folder in claude_folders], bounds, problems)
     agents = _named(
         [
             (_markdown_in(root, problems), partial(read_agent, is_users_own=root in own_agent_roots))
             for root in (*agent_roots, *own_agent_roots)
         ],
+        bounds,
         problems,
     )
     return Resources(instructions, skills, templates, tuple(dict.fromkeys(problems)), agents)
 
 
-def _skills(roots: list[Path], claude_roots: list[Path], problems: list[str]) -> tuple[Skill, ...]:
+def _skills(roots: list[Path], claude_roots: list[Path], bounds: Bounds, problems: list[str]) -> tuple[Skill, ...]:
     ours: list[Source[Skill]] = [(list(_skill_files(root, problems)), _skill) for root in roots]
     theirs = [(_skill_files(root, problems), partial(_skill, needs_description=False)) for root in claude_roots]
-    return _named([*ours, *_not_linked(theirs, ours)], problems)
+    return _named([*ours, *_not_linked(theirs, ours)], bounds, problems)
 
 
-def _templates(roots: list[Path], claude_roots: list[Path], problems: list[str]) -> tuple[Template, ...]:
+def _templates(
+    roots: list[Path], claude_roots: list[Path], bounds: Bounds, problems: list[str]
+) -> tuple[Template, ...]:
     ours: list[Source[Template]] = [(_markdown_in(root, problems), partial(_template, root)) for root in roots]
     theirs = [(_command_files(root, problems), partial(_template, root)) for root in claude_roots]
-    return _named([*ours, *_not_linked(theirs, ours)], problems)
+    return _named([*ours, *_not_linked(theirs, ours)], bounds, problems)
 
 
 def _not_linked(theirs: Iterable[Source[Named]], ours: list[Source[Named]]) -> list[Source[Named]]:
@@ -132,7 +135,7 @@ def _command_files(root: Path, problems: list[str]) -> Iterator[Path]:
     return (path for _, children in _walk(root, problems) for path in children if _is_markdown(path))
 
 
-def _named(sources: list[Source[Named]], problems: list[str]) -> tuple[Named, ...]:
+def _named(sources: list[Source[Named]], bounds: Bounds, problems: list[str]) -> tuple[Named, ...]:
     """The first of each name. Overriding another source's is a feature; two alike in one source are a mistake."""
     found: dict[str, tuple[int, Named]] = {}
     for rank, (paths, load) in enumerate(sources):
@@ -141,6 +144,7 @@ def _named(sources: list[Source[Named]], problems: list[str]) -> tuple[Named, ..
                 problems.append(f"Skipped {path} and those after it: the limit is {MAX_NAMED} of a kind.")
                 break
             try:
+                bounds.check_link(path)
                 if item := load(path):
                     first_rank, first = found.setdefault(item.name.lower(), (rank, item))
                     if first_rank == rank and first.body != item.body:

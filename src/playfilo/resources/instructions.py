@@ -22,8 +22,7 @@ def load_instructions(
     for folder in (*own_folders, *others):
         for path in _files_in(folder):
             try:
-                if real(path).suffix.lower() != ".md":  # A project could link it to a file of keys.
-                    bounds.check_not_private(path)
+                bounds.check_link(path)
                 found[folder.resolve()] = Instructions(path, read_text(path).strip())
             except Unusable as cause:
                 problems.append(f"Skipped {path}: {cause}.")
