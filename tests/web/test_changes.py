@@ -84,18 +84,23 @@ def test_a_file_is_parted_only_where_others_changed_it_and_an_undone_prompt_keep
     assert r"-c\n-d\n" in html and "mine" not in re.findall(r"\w+", html.replace(r"\n", " "))
 
 
-def test_an_export_lacks_what_another_session_wrote_during_its_command(stage):
+def test_an_export_lacks_what_another_session_wrote_during_a_command_of_either(stage):
+    meanwhile = []
+
     async def story(agent):
         running = asyncio.create_task(agent.prompt("Wait"))
         while not (stage.project / "begun").exists():
             await asyncio.sleep(0.02)
-        await asyncio.to_thread(play, stage, call("write", path="key", content="hunter2\n"))
+        calls = call("write", path="key", content="hunter2\n"), bash("echo $((2+3))th >> early")
+        meanwhile.append(export(stage, await asyncio.to_thread(play, stage, *calls)))
         (stage.project / "go").touch()
         await running
 
-    waiting = bash("touch begun; until [ -e go ]; do sleep 0.05; done; echo $((6*7))mine > own")
+    wait = "touch begun; until [ -e go ]; do sleep 0.05; done"
+    waiting = bash(f"echo hunter$((1+2)) > early; {wait}; echo $((6*7))mine > own")
     html = export(stage, stage.play(steps(waiting), story))
     assert "+42mine" in html and "hunter2" not in html
+    assert "+5th" in meanwhile[0] and "hunter3" not in meanwhile[0]
 
 
 def test_renames_modes_line_endings_and_symlinks_say_what_they_are(stage):

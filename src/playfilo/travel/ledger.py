@@ -1,7 +1,7 @@
 """What changed in the project's files while a session ran, at which node, and whose work it was."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -76,14 +76,23 @@ def read_work(config: Config, store: Store, intervals: Sequence[Interval]) -> li
     return [work for work in found if work.changes]
 
 
-def gaps(own: Iterable[Interval], starts: Iterable[StoredMark]) -> Iterator[Interval]:
-    """All that lies between these intervals, which are in the order of time, or since their work tree's `starts`."""
+def gaps(own: Iterable[Span], starts: Iterable[StoredMark]) -> Iterator[Span]:
+    """All that lies between these spans, which are in the order of time, or since their work tree's `starts`."""
     last = {work_tree_key(mark.snapshot): mark for mark in sorted(starts, reverse=True)}
-    for interval in own:
-        first, tree = interval.span.first, work_tree_key(interval.span.first.snapshot)
+    for span in own:
+        first, tree = span.first, work_tree_key(span.first.snapshot)
         if (before := last.get(tree, first)).snapshot != first.snapshot:
-            yield Interval(interval.node, "others", Span(before, first, ()))
-        last[tree] = interval.span.last or first
+            yield Span(before, first, ())
+        last[tree] = span.last or first
+
+
+def tool_spans(store: Store, session_id: str, marks: Sequence[StoredMark]) -> Iterator[Span]:
+    """Those in which a session's tools ran. If they still do, or it was killed, the next of `marks` ends the last."""
+    for span in filter(_opens_tools, _spans_of(store, session_id)):
+        first = span.first
+        later = (mark for mark in marks if mark.seq > first.seq and same_work_tree(mark.snapshot, first.snapshot))
+        if _may_differ((ended := replace(span, last=span.last or next(later, None))).ends):
+            yield ended
 
 
 def _spans_of(store: Store, session_id: str) -> list[Span]:

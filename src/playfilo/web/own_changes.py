@@ -7,11 +7,13 @@ from functools import partial
 
 from playfilo.history.jsontext import JsonObject
 from playfilo.store import review, sessions, why
+from playfilo.store.base import Store
 from playfilo.store.sessions import SessionInfo
 from playfilo.store.tasks import tasks_of
 from playfilo.text import count
 from playfilo.travel import ledger
-from playfilo.travel.ledger import Interval, Work
+from playfilo.travel.ledger import Work
+from playfilo.travel.timeline import Span
 from playfilo.web.changes import Changes, is_for_prompt
 from playfilo.web.withheld import withheld_lines, without_lines
 
@@ -31,7 +33,8 @@ def own_changes(
     by_tasks = ledger.read_work(config, store, ledger.on_this_machine(config, changes.intervals(tasks)))
     paths = {change.path for work in (*works, *by_tasks) if work.cause == "tools" for change in work.changes}
     starts = [mark for mark in why.marks(store, takers) if mark.node in node_ids]
-    others = [*ledger.gaps(here, starts), *_steps_of_others(changes, session, here, node_ids, tasks)]
+    spans = [each.span for each in here]
+    others = [*ledger.gaps(spans, starts), *_steps_of_others(store, session.project, spans, tasks)]
     withheld = withheld_lines(config, works, others, transcript)
     changes = replace(changes, redact=partial(without_lines, withheld=withheld))
 
@@ -48,16 +51,14 @@ def own_changes(
             yield key, _sections(changes, done, paths, scope, is_whole=missing.isdisjoint(nodes))
 
 
-def _steps_of_others(
-    changes: Changes, session: SessionInfo, own: Sequence[Interval], node_ids: Collection[str], tasks: Collection[str]
-) -> list[Interval]:
+def _steps_of_others(store: Store, project: str | None, own: Sequence[Span], tasks: Collection[str]) -> list[Span]:
     """In any work tree of the project, from its first session until the last of `own`."""
-    end = max(((each.span.last or each.span.first).seq for each in own), default=0)
-    earlier = review.begun_by(changes.store, end).difference(tasks)
-    found = changes.intervals(
-        [each.id for each in sessions.recent(changes.store, session.project) if each.id in earlier]
-    )
-    return [each for each in found if each.cause == "tools" and each.node not in node_ids and each.span.first.seq < end]
+    end = max(((span.last or span.first).seq for span in own), default=0)
+    marks = [span.first for span in own]
+    earlier = review.begun_by(store, end).difference(tasks) & {each.id for each in sessions.recent(store, project)}
+    spans = (span for session_id in earlier for span in ledger.tool_spans(store, session_id, marks))
+    ours = set(marks)
+    return [span for span in spans if span.first.seq < end and span.first not in ours]
 
 
 def _sections(changes: Changes, works: Sequence[Work], paths: set[str], scope: str, *, is_whole: bool) -> JsonObject:

@@ -12,7 +12,8 @@ from itertools import islice
 from playfilo.config import Config
 from playfilo.history.jsontext import JsonObject
 from playfilo.text import count
-from playfilo.travel.ledger import Interval, Work
+from playfilo.travel.ledger import Work
+from playfilo.travel.timeline import Span
 from playfilo.workspace.blame import commits_of, is_binary
 from playfilo.workspace.snapshot_store import SnapshotStore
 
@@ -20,12 +21,10 @@ _MARK = "⋯"
 _WORD = re.compile(r"\w+")
 _ADDED_LINE = re.compile(r"(?m)^\+(.*)")
 _HUNK_TITLE = re.compile(r"(?m)^(@@ .*? @@).*")  # It quotes a line from further up.
-_INTERVALS_AT_ONCE = 200
+_SPANS_AT_ONCE = 200
 
 
-def withheld_lines(
-    config: Config, own: Sequence[Work], others: Sequence[Interval], transcript: Iterable[str]
-) -> set[str]:
+def withheld_lines(config: Config, own: Sequence[Work], others: Sequence[Span], transcript: Iterable[str]) -> set[str]:
     """`own` is in the order of time."""
     if not (own and others):
         return set()
@@ -69,9 +68,9 @@ def _lines_of(objects: Iterable[tuple[str, str, bytes]]) -> set[str]:
     return {line.strip() for text in texts for line in text.split("\n") if _WORD.search(line)}
 
 
-def _added_lines(snapshot_store: SnapshotStore, intervals: Sequence[Interval]) -> Iterator[str]:
-    for start in range(0, len(intervals), _INTERVALS_AT_ONCE):
-        pairs = [each.span.ends for each in intervals[start : start + _INTERVALS_AT_ONCE]]
+def _added_lines(snapshot_store: SnapshotStore, spans: Sequence[Span]) -> Iterator[str]:
+    for start in range(0, len(spans), _SPANS_AT_ONCE):
+        pairs = [span.ends for span in spans[start : start + _SPANS_AT_ONCE]]
         commits = commits_of(snapshot_store, {snapshot for pair in pairs for snapshot in pair})
         asked = "".join(f"{commits[new]} {commits[old]}\n" for old, new in pairs if {old, new} <= commits.keys())
         patches = snapshot_store.git("diff-tree", "-r", "-M", "--unified=0", "--stdin", stdin=asked.encode())
