@@ -46,5 +46,5 @@ torture: .venv/dev-ready
 
 # What the benchmarks compare with. tau needs Python 3.12.
 .tools/baselines/bin/tau:
-	micromamba create -y -q -p "$(CURDIR)/.tools/baselines" -c conda-forge python=3.12 pip
+	micromamba create -y -q -p "$(CURDIR)/.tools/baselines" -c conda-forge python=3.12 pip ripgrep
 	.tools/baselines/bin/python -m pip install -q tau-ai langgraph langgraph-checkpoint-sqlite

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench.harness import Row, median_seconds
-from bench.processes import process_seconds, run
+from bench.processes import TOOLS, process_seconds, run
 from bench.stores import take_in, write_session
 from playfilo import Text, open_agent
 from playfilo.config import load_config
@@ -25,6 +25,7 @@ from playfilo.store.opening import open_store
 
 NODES, DEPTH, SESSION = 1_000_000, 100_000, 1000
 RARE, COMMON = "quokka", "self"
+_RG = TOOLS / "baselines/bin/rg"
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -39,7 +40,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     with open_store(load_config(large)) as store:
         view = shell_view(store, str(project))
         for word, target in ((RARE, 1 / 100), (COMMON, 1 / 5)):
-            grep = ("rg", "--count", "--ignore-case", "--word-regexp", "--no-filename", word, large / "sessions")
+            grep = (_RG, "--count", "--ignore-case", "--word-regexp", "--no-filename", word, large / "sessions")
             found = sum(map(int, run(*grep).split()))
             assert search(view, word, scope="all")
             ours = median_seconds(partial(search, view, word, scope="all"))

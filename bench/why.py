@@ -2,13 +2,12 @@
 
 import json
 import random
-import statistics
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.harness import Row, median_seconds, messages
+from bench.harness import Row, in_turns, messages
 from bench.processes import PLAYFILO, run
 from playfilo import open_history
 from playfilo.config import Config, load_config
@@ -42,7 +41,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         assert not is_written or each["prompt"].endswith(f" {step}."), each
 
     commands = (PLAYFILO, "why", f"{PATH}:{line}"), (PLAYFILO, "blame", PATH), ("git", "blame", PATH)
-    why, blame, theirs = _in_turn(*(partial(run, *command, cwd=project) for command in commands))
+    why, blame, theirs = in_turns(*(partial(run, *command, cwd=project) for command in commands))
     yield Row("`playfilo why`, 2,000 lines and 1,000 snapshots", why, theirs, "`git blame`", 2)
     yield Row("`playfilo blame`, the same", blame, theirs, "`git blame`")
 
@@ -54,14 +53,8 @@ def rows(scratch: Path) -> Iterator[Row]:
         _record(store, project, snapshot_ids)
         for number in range(OTHER_PROJECTS):  # With files of the same name.
             _record(store, scratch / f"other-{number}", [f"{number:016x}-{n:040x}" for n in range(STEPS + 1)])
-    beside, alone = _in_turn(partial(ask, crowded), partial(ask, None))
+    beside, alone = in_turns(partial(ask, crowded), partial(ask, None))
     yield Row("`History.why`, beside 20 other projects as large", beside, alone, "alone", 1.25)
-
-
-def _in_turn(*works: Callable[[], object]) -> list[float]:
-    """The median of each. Taking turns spreads the machine's noise over all."""
-    rounds = [[median_seconds(work, 1) for work in works] for _ in range(7)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def _versions() -> Iterator[bytes]:
