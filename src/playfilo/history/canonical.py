@@ -21,7 +21,7 @@ def digest(value: Any) -> str:
 
 def canonical(value: Any) -> str:
     if isinstance(value, str):
-        return escape_surrogates(encode_basestring(value))
+        return encode_basestring(value) if value.isascii() else escape_surrogates(encode_basestring(value))
     if type(value) is int:
         return _number(value)
     return escape_surrogates(_write_plain(value) if _is_plain(value) else _write(value))

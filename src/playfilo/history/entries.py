@@ -48,7 +48,7 @@ def iso_time(milliseconds: int) -> str:
 def epoch_ms(timestamp: Any) -> int | None:
     try:
         moment = datetime.fromisoformat(timestamp)
-        return (moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC) - _EPOCH) // _MILLISECOND
+        return ((moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
     except (TypeError, ValueError, OverflowError):
         return None
 

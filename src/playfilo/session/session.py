@@ -42,6 +42,7 @@ class Session:
         self._file = file
         self._locks = locks
         self._outbox: Change | None = None
+        self._saved: SessionInfo | None = None
         self._outage = Outage(services)
         self._forgotten = forgotten.refresh(services.store)
 
@@ -71,9 +72,10 @@ class Session:
         if strict:
             self.require_store()
         data = encode_lines(record.line for record in update.records)
-        info = replace(advanced(self.info, update.records, now()), file_size=self.info.file_size + len(data))
+        info = advanced(self.info, update.records, now(), len(data))
         info = self.services.used_here(info if self.info.head else self.services.begun_here(info))
-        change = Change(info, self.info.head, tuple(update.records), tuple(update.actions), tuple(update.blobs))
+        contents = tuple(update.records), tuple(update.actions), tuple(update.blobs)
+        change = Change(info, self.info.head, *contents, saved=self._saved)
         if not (strict and self._commit_now(change)):
             self._outbox = self._outbox.then(change) if self._outbox else change
         self.info, self.path, self._head_entry_id = info, update.path, update.head_entry_id
@@ -169,6 +171,7 @@ class Session:
             self.info, self._file = info, file
             self.load(self.services)
         self._outbox, self.stored_head, self.store_is_behind = None, self.info.head, False
+        self._saved = self.info
 
     def _heed_forgetting(self) -> None:
         """After `playfilo forget`, the cached path and the lines that wait for the file are read again, masked."""

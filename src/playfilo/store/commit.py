@@ -14,7 +14,7 @@ from playfilo.redaction.fingerprints import Fingerprints
 from playfilo.redaction.nodes import masked_blob, masked_json, masked_node, masked_value
 from playfilo.store import actions, forgotten, graph, sessions
 from playfilo.store.actions import Action
-from playfilo.store.base import Store, sql_text
+from playfilo.store.base import Row, Store, sql_text
 from playfilo.store.forgotten import SessionForgotten
 from playfilo.store.fulltext.index import Documents, document_of
 from playfilo.store.graph import MissingNode, Place
@@ -34,14 +34,16 @@ class Change:
     actions: tuple[Action, ...] = ()
     blobs: tuple[Blob, ...] = ()
     """System prompts and tool sets."""
+    saved: SessionInfo | None = None
+    """The session as this writer last committed it, if it has."""
 
     def then(self, later: "Change") -> "Change":
         records, logged = self.records + later.records, self.actions + later.actions
         return Change(later.session, self.old_head, records, logged, self.blobs + later.blobs)
 
 
-def advanced(session: SessionInfo, records: Sequence[Record], now: int) -> SessionInfo:
-    """The session with these lines added to its file. The last is its head."""
+def advanced(session: SessionInfo, records: Sequence[Record], now: int, size: int = 0) -> SessionInfo:
+    """The session with these lines added to its file, in `size` bytes. The last is its head."""
     name, title = session.name, session.title
     for record in records:
         node = record.node
@@ -50,7 +52,7 @@ def advanced(session: SessionInfo, records: Sequence[Record], now: int) -> Sessi
         elif title is None and node.kind == "user" and node.message:
             title = one_line(node.message.text, _TITLE_LENGTH)
     head = records[-1].node.id if records else session.head
-    return replace(session, head=head, updated=now, name=name, title=title)
+    return replace(session, head=head, updated=now, file_size=session.file_size + size, name=name, title=title)
 
 
 def commit(store: Store, change: Change, *, live: bool = True, documents: Documents | None = document_of) -> None:
@@ -61,16 +63,14 @@ def commit(store: Store, change: Change, *, live: bool = True, documents: Docume
     """
     with store.transaction():
         catch_up(store)
-        stored = store.query("SELECT head FROM pf_sessions WHERE id = ?", change.session.id)
+        stored = store.query("SELECT head, seq FROM pf_sessions WHERE id = ?", change.session.id)
         if not stored and forgotten.is_dropped(store, change.session.id):
             raise SessionForgotten(change.session.id)
         if secrets := forgotten.fingerprints(store):
             change = _masked(store, change, secrets)
         session = change.session
         placed = _add_nodes(store, [record.node for record in change.records], change.blobs, bool(secrets), documents)
-        if stored:
-            _keep_rival_head(store, change, stored[0][0])
-        _add_records(store, sessions.save(store, session), change.records, placed)
+        _add_records(store, _save_session(store, change, *stored), change.records, placed)
         for action in change.actions:
             actions.log(store, action)
         if live and session.head:
@@ -136,6 +136,16 @@ def _masked(store: Store, change: Change, secrets: Fingerprints) -> Change:
         tuple(replace(a, metadata=a.metadata and masked_json(a.metadata, mask)) for a in change.actions),
         tuple(masked_blob(blob, mask) for blob in change.blobs),
     )
+
+
+def _save_session(store: Store, change: Change, stored: Row = (None, None)) -> int:
+    """Takes the head and the `seq` that the store has for it, and returns the `seq`."""
+    (head, seq), saved = stored, change.saved
+    if seq and saved and saved.head == head == change.old_head and sessions.has_only_moved(saved, change.session):
+        sessions.move(store, change.session)
+        return int(seq)
+    _keep_rival_head(store, change, head)
+    return sessions.save(store, change.session)
 
 
 def _keep_rival_head(store: Store, change: Change, head: str | None) -> None:

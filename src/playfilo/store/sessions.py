@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import NamedTuple
 
 from playfilo.history.entries import as_text, epoch_ms
@@ -65,6 +66,11 @@ class SessionInfo:
     @property
     def created(self) -> int:
         return epoch_ms(self.header.get("timestamp")) or self.updated
+
+
+_UNMOVING = attrgetter(
+    *(each.name for each in fields(SessionInfo) if each.name not in ("head", "updated", "file_size"))
+)
 
 
 @dataclass(frozen=True)
@@ -172,6 +178,16 @@ def save(store: Store, session: SessionInfo) -> int:
             *(session.updated, session.file_size, details),
         )
     )
+
+
+def has_only_moved(before: SessionInfo, after: SessionInfo) -> bool:
+    return _UNMOVING(before) == _UNMOVING(after)
+
+
+def move(store: Store, session: SessionInfo) -> None:
+    """A quicker `save`, for a stored session that `has_only_moved`."""
+    sql = "UPDATE pf_sessions SET head = ?, updated = ?, file_size = ? WHERE id = ?"
+    store.query(sql, session.head, session.updated, session.file_size, session.id)
 
 
 def resize_file(store: Store, session_id: str, old_size: int, new_size: int) -> None:
