@@ -37,8 +37,9 @@ def rewind_command(node: str, files: bool, files_only: bool, session: str | None
             moved = await agent.rewind(target.id, files=files or files_only, conversation=not files_only)
         if not files_only:
             back = f"playfilo rewind {short(moved.way_back or left)}{' --files' * bool(moved.restored)}"
+            does = "brings back both the conversation and the files" if moved.restored else "goes back"
             show(f"HEAD is at [{short(target.id)}] {speaker(target)}: {preview(target, 60)}")
-            show("`playfilo -c` goes on from there" + (f", and `{back}` goes back." if left else "."))
+            show("`playfilo -c` goes on from there" + (f", and `{back}` {does}." if left else "."))
         if moved.summary:
             show(moved.summary)
 

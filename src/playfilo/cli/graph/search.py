@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from playfilo.cli.options import json_option, open_view, store_option
-from playfilo.cli.output import show, show_json, tell, warn
+from playfilo.cli.output import show_json, show_wrapped, tell, warn
 from playfilo.config import load_config
 from playfilo.history.entries import iso_time
 from playfilo.history.jsontext import JsonObject
@@ -69,7 +69,7 @@ def search_command(
     if as_json:
         show_json([_hit_json(hit) for hit in hits])
     elif hits:
-        show(describe_hits(view, query, hits))
+        show_wrapped(describe_hits(view, query, hits))
     else:
         tell("Nothing was found." + " --scope all searches every project." * (scope != "all" and not session))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from playfilo.cli.options import json_option, open_view, store_option
-from playfilo.cli.output import show, show_json
+from playfilo.cli.output import show, show_json, show_wrapped
 from playfilo.cli.prompt_words import NotForThisCommand
 from playfilo.config import Config, load_config
 from playfilo.errors import UsageError
@@ -49,10 +49,10 @@ def why_command(subject: str, as_json: bool, store: str | None) -> None:
         view.store.redactor.keys.update(known_keys(config))
         if place := split_place(subject):
             found = why(config, view, cwd, user_path(place[0]), place[1])
-            return show_json(found.to_json()) if as_json else show(str(found))
+            return show_json(found.to_json()) if as_json else show_wrapped(str(found))
         _refuse_a_file(config, cwd, subject)
         story = why_commit(config, view, cwd, subject)
-    return show_json(story.to_json()) if as_json else show("\n".join(describe_commit(story)))
+    return show_json(story.to_json()) if as_json else show_wrapped("\n".join(describe_commit(story)))
 
 
 @click.command("blame")

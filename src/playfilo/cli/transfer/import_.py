@@ -16,6 +16,8 @@ from playfilo.cli.output import complain, show, tell, warn
 from playfilo.config import load_config
 from playfilo.formats.programs import usual_places
 from playfilo.llm.connect import known_keys
+from playfilo.memory.projects import project_at
+from playfilo.store import sessions
 from playfilo.store.base import BULK
 from playfilo.store.opening import open_store
 from playfilo.text import count
@@ -42,13 +44,16 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
         tell(f"No session files were found in:{looked_in}\nName others with `playfilo import PATH`.")
         return 1 if paths else 0
     tally: Counter[str] = Counter()
-    last = None
+    last, all_are_here = None, True
     try:
         with open_store(config, store, create=True) as opened, _progress(sum(size for _, size in sizes)) as bar:
             opened.redactor.keys.update(known_keys(config))
+            here = project_at(opened, Path.cwd(), config.environ)
             files = (file for root in roots for file in find_files(root, named=bool(paths)))
             for last in import_files(opened, files, partial(_above, bar, warn)):
                 tally.update({last.state: 1, "entries": last.added, "bad lines": last.bad_lines})
+                if all_are_here and last.state == "imported" and (session := sessions.get(opened, last.session or "")):
+                    all_are_here = session.project == here
                 # The tools' own folders hold many files with no conversation, which nobody needs to hear of.
                 if last.problem and (last.state == "failed" or paths):
                     _above(bar, complain if last.state == "failed" else warn, last.problem)
@@ -60,7 +65,7 @@ def import_command(paths: Sequence[Path], store: str | None) -> int:
         tell("Interrupted. Run the same command again to import the rest.")
         raise
     show(_summary(tally))
-    _suggest(last, tally)
+    _suggest(last, tally, all_are_here=all_are_here)
     return 1 if tally["failed"] else 0
 
 
@@ -72,7 +77,8 @@ def _survey(roots: Sequence[Path], home: Path, tool: str | None) -> tuple[int, i
         files, size, is_folder = files + 1, size + file.size, not file.named
     if is_folder:
         where = roots[0] if len(roots) == 1 else home
-        tell(f"{f'{tool}: ' if tool else ''}{count(files, 'file')} ({size / 2**20:,.1f} MB) in {where}")
+        megabytes = f" ({size / 2**20:,.1f} MB)" * (size >= 2**20)
+        tell(f"{f'{tool}: ' if tool else ''}{count(files, 'file')}{megabytes} in {where}")
     return files, size
 
 
@@ -108,8 +114,9 @@ def _summary(tally: Counter[str]) -> str:
     return " ".join([added, *(f"{count(tally[key], noun)} {what}." for key, noun, what in notes if tally[key])])
 
 
-def _suggest(last: Outcome | None, tally: Counter[str]) -> None:
+def _suggest(last: Outcome | None, tally: Counter[str], *, all_are_here: bool) -> None:
     if tally["imported"]:
         only = last.session if last and tally["imported"] == 1 and last.added else None
-        tell("List them with `playfilo sessions --all`, or find a moment with `playfilo search --scope all WORDS`.")
+        every, scope = ("", "") if all_are_here else (" --all", " --scope all")
+        tell(f"List them with `playfilo sessions{every}`, or find a moment with `playfilo search{scope} WORDS`.")
         tell(f"Go on with `playfilo --session {shlex.quote(only) if only else 'ID'}`.")

@@ -34,6 +34,7 @@ from playfilo.transfer.projects import names_in, renamed
 from playfilo.workspace.project import work_tree_of
 from playfilo.workspace.sharing.exchange import MAX_FILE_BYTES
 
+_ERASE_LINE_ABOVE = "\x1b[A\x1b[K"
 _REMARKS = {
     "diverged": "Session {0} has moved on both sides, so it became two: this one is {1} in {2}.",
     "forgotten": "Session {0} was forgotten in {2}, and stays out.",
@@ -148,6 +149,7 @@ def _send(
                     tally["refused"] += 1
                     remarks.append(partial(complain, f"Session {session.id}: {error}"))
                 bar.update(max(end - bar.pos, 0))
+        click.echo(_ERASE_LINE_ABOVE * sys.stderr.isatty(), err=True, nl=False)  # Click leaves its bar.
         send_files(receivers)
         if everything:
             tally["nodes"] += sync.send_loose_nodes(source, target)
@@ -159,8 +161,9 @@ def _send(
     finally:
         for say in remarks:
             say()
-    moved, same = count(tally["sent"] + tally["diverged"], "session"), count(tally["unchanged"], "session")
-    show(f"Copied {count(tally['nodes'], 'node')} of {moved} to {target.location}. {same} had nothing new.")
+    moved = count(tally["sent"] + tally["diverged"], "session")
+    rest = f" {count(tally['unchanged'], 'session')} had nothing new." * bool(tally["unchanged"])
+    show(f"Copied {count(tally['nodes'], 'node')} of {moved} to {target.location}.{rest}")
     if files:
         _report(files, source)
     return 1 if tally["refused"] or tally["open"] or (files and files.refused) else 0
