@@ -119,6 +119,14 @@ def test_nothing_is_destroyed_that_the_vault_could_not_give_back(project, ends):
     assert texts(project) == NEW
 
 
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="Needs files in memory.")
+def test_snapshots_can_be_read_on_a_full_disk(ends, monkeypatch):
+    workspace, new, old = ends
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: open("/dev/full", "w+b"))  # noqa: PTH123, SIM115
+    changes = workspace.compare([(old.id, new.id)])[old.id, new.id].changes
+    assert {change.path for change in changes} == OLD.keys() | NEW.keys()
+
+
 def test_files_left_out_at_either_end_are_left_alone(project):
     workspace = open_workspace(project, max_file_mb=0.0001)
     write(project, {".gitignore": ".env\nout/\n", ".env": "1", "out/a": "1", "notes": "1", "shrinks": "x" * 200})

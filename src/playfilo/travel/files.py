@@ -212,7 +212,7 @@ class Files:
 
     async def _keep(self, session: Session, target: str | None) -> FileMove:
         present = evidence = None
-        with suppress(SnapshotError):
+        with suppress(SnapshotError, OSError):
             present = await self._present(session, (None, "idle"))
             evidence = await self._evidence(session, present, target, _BY_THE_MODEL)
         return FileMove(self._wording.kept(evidence), _present=present)

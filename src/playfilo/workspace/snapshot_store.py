@@ -15,7 +15,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from playfilo.config import Config
 from playfilo.fs import lock, private_folder, private_opener, replacing
@@ -222,7 +222,7 @@ class SnapshotStore:
     def objects(self, names: Iterable[str] | None = None) -> Iterator[tuple[str, str, bytes]]:
         """The id, type and content of the objects named, or of all. It stops at the first that cannot be read."""
         arguments = ("cat-file", "--batch", *(("--batch-all-objects", "--unordered") if names is None else ()))
-        with tempfile.TemporaryFile(dir=self.folder) as requests:
+        with self._scratch_file() as requests:
             requests.writelines(f"{name}\n".encode() for name in names or ())
             requests.seek(0)
             command = self._process(arguments, None)
@@ -239,6 +239,12 @@ class SnapshotStore:
             if Version.of(version.mode, content) != version:
                 raise self._damaged()
             yield content
+
+    def _scratch_file(self) -> IO[bytes]:
+        """In memory where the system has such files, so that a full disk can still be read."""
+        if create := getattr(os, "memfd_create", None):
+            return os.fdopen(create("playfilo"), "w+b")
+        return tempfile.TemporaryFile(dir=self.folder)
 
     def _commit_of(self, snapshot_id: str) -> str:
         try:
