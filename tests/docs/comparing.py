@@ -10,12 +10,13 @@ _ID = r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{64}|[0-9a-f]{1
 _NUMBER = r"[\d.,]*\d[kM]?"
 _VARYING = (
     r"\d{4}-\d\d-\d\d(?:[T ][\d:.-]*\dZ?)?",
-    r"(?<![\w.])(?:now|\d+(?:\.\d+)? ?(?:ms|[smhdy]))\b",
+    r"(?<![\w.])(?:just now|\d+m ago|now|\d+(?:\.\d+)? ?(?:ms|[smhdy]))\b",
     rf"{_NUMBER}(?= tokens| → {_NUMBER} tokens)",
     r"(?<![\w.])\d+(?:\.\d)?k\b",
     r"\$\d[\d.]*\d",
     rf"{_NUMBER} (?:[KM]B|bytes)\b",
     r"(?<=git version )\S+",
+    r"(?<=context )\d+%|(?<=Today is )\w+|(?<=Platform: )[^.]+",
     r"(?<=Context )[\d,]+|[\d,]+ +\d+%(?: ▰+)?|[\d,]+(?= +\$\d)",  # The rows of /context and /cost.
     r'(?:(?<="input":)|(?<="output":)|(?<="total":)|(?<="cost":))[\d.]+',
     r"(?<=127\.0\.0\.1:)\S+",

@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 class Block:
     language: str
     role: str
-    """The word after the language: `app`, `output`, or the name under which the reader is told to save the block."""
+    """The word after the language: `app`, `output`, `sent`, or the name of a file to save it in."""
     text: str
     line: int
     """Of the opening fence, from 1."""

@@ -5,6 +5,7 @@
 | `console` | Types each line after `$ `, or as Bob, in a home of his own, after `bob$ `. `⏎` ends a typed answer |
 | `text app` | Types each line after `> ` into the terminal app, which a bare `playfilo` or `playfilo -c` has opened |
 | `python` | Runs it. A `text output` block after it is what it prints |
+| `text sent` | Finds it in the last request to the model |
 | Any with a file's name after its language | Saves it |
 """
 
@@ -22,8 +23,9 @@ from unittest.mock import patch
 
 from tests.docs.comparing import Comparer
 from tests.docs.pages import blocks
+from tests.docs.scenes import settle_in
 from tests.support import needs, processes
-from tests.support.terminal import ENTER, Terminal, ctrl
+from tests.support.terminal import ENTER, ESC, Terminal, ctrl
 
 WIDTH = 110
 _TYPED = {"console": r"^(\w*\$ )((?:.*\\\n)*.*)\n", "app": r"^(> )(.*)\n"}
@@ -32,10 +34,9 @@ _ANSWER = " ⏎"
 
 
 class Reader:
-    def __init__(self, root, settle_in, *, patience):
-        """`settle_in` gets a person's name and home, and returns more variables for them."""
+    def __init__(self, root, server, *, patience):
         self.faults = []
-        self._root, self._settle_in, self._patience = root, settle_in, patience
+        self._root, self._server, self._patience = root, server, patience
         self._comparer = Comparer()
         self._environments = {}
         self._app = None
@@ -64,7 +65,7 @@ class Reader:
             (home := self._root / name).mkdir()
             path = os.pathsep.join([str(self._bin), str(Path(sys.executable).parent), os.environ["PATH"]])
             own = {"HOME": str(home), "PWD": str(home), "PATH": path, "GIT_PAGER": "cat"}
-            self._environments[name] = {**os.environ, **own, **self._settle_in(name, home)}
+            self._environments[name] = {**os.environ, **own, **settle_in(self._server, name, home)}
         return self._environments[name]
 
     def _follow(self, block):
@@ -75,6 +76,10 @@ class Reader:
             return "".join(f"{prompt}{line}\n{self._type(prompt, line, shown)}" for prompt, line, shown in steps)
         if block.role == "output":
             return self._compared(f"the program above line {block.line}", block.text, self._printed)
+        if block.role == "sent":
+            sent = "\n".join(message.sent for message in self._server.requests[-1].messages)
+            shown = self._compared(f"the request at line {block.line}", f"…\n{block.text}…\n", sent)
+            return shown.removeprefix("…\n").removesuffix("…\n")
         if block.role:
             Path(self.environment()["PWD"], block.role).write_text(block.text)
         elif block.language == "python":
@@ -153,15 +158,15 @@ class Reader:
     def _submit(self, line, shown):
         """The app has no sign that a command is done, so this waits for the page's output or for a long silence."""
         app, start = self._app, len(self._transcript())
-        quiet_since, size = time.monotonic(), len(app.raw)
+        quiet_since, seen = time.monotonic(), app.text
 
         def printed():
             return self._as_at_home("\n".join(self._transcript()[start:]).strip("\n").removeprefix(f"> {line}"))
 
         def is_done():
-            nonlocal quiet_since, size
-            if size != len(app.raw):
-                quiet_since, size = time.monotonic(), len(app.raw)
+            nonlocal quiet_since, seen
+            if seen != app.text:
+                quiet_since, seen = time.monotonic(), app.text
             is_silent = time.monotonic() - quiet_since > self._patience
             return is_silent or ("esc to stop" not in app.text and shown and self._comparer.accepts(shown, printed()))
 
@@ -170,13 +175,16 @@ class Reader:
         return printed()
 
     def _transcript(self):
-        """The lines above the editor."""
+        """The lines above the editor, or above a question's choices."""
         lines = self._app.text.split("\n")
         rules = [index for index, line in enumerate(lines) if line.startswith("──")]
         return "\n".join(lines[: rules[-2] if rules[1:] else None]).rstrip().split("\n")
 
     def _leave_app(self):
         if self._app:
+            if "esc cancel" in self._app.text:  # A question is open.
+                self._app.press(ESC)
+                self._app.until(lambda: "esc cancel" not in self._app.text and "esc to stop" not in self._app.text)
             self._app.press(ctrl("u"), ctrl("d"))
             self._app.ends()
             self._app.close()

@@ -50,16 +50,24 @@ def the_shop(reader):
     _shell(ann, "git init -q; git add .; git commit -qm 'Start the shop'")
 
 
+def _session(environment, prompt):
+    async def run():
+        home = f"{environment['HOME']}/.playfilo"
+        async with open_agent(cwd=environment["PWD"], home=home, environ=environment) as agent:
+            await agent.prompt(prompt)
+
+    asyncio.run(run())
+
+
 def the_shop_mended(reader):
     """As after the tour's first prompt."""
     the_shop(reader)
-    ann = reader.environment()
+    _session(reader.environment(), FIX)
 
-    async def mend():
-        async with open_agent(cwd=ann["PWD"], home=f"{ann['HOME']}/.playfilo", environ=ann) as agent:
-            await agent.prompt(FIX)
 
-    asyncio.run(mend())
+def a_second_session_that_is_stuck(reader):
+    the_shop_mended(reader)
+    _session(reader.environment(), "Run the checks.")
 
 
 def a_colleague(reader):
@@ -95,6 +103,7 @@ SCENES = {
     "tour": a_clone_of_playfilo,
     "guides/switching": a_past_in_claude_code,
     "guides/colleague": a_colleague,
+    "context": a_second_session_that_is_stuck,
     **dict.fromkeys(("guides/why", "search", "sessions", "projects", "upkeep", "travel", "terminal"), the_shop_mended),
 }
 """Any other page starts in `the_shop`."""

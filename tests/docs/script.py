@@ -10,6 +10,7 @@ FIX = "A basket's total is a cent short. Make the tests pass."
 
 _TEST = call("bash", command="python3 -B -m unittest")
 _TOTAL = '    return f"{net * (1 + VAT):.2f}"'
+_HOOKS = "git config core.hooksPath hooks"
 _NOTE = """Dead end: round() does not help. As a float, 2.50 * 1.19 is 2.9749999…,
 so the half cent is gone before any rounding. Next: compute with Decimal."""
 _WITH_DECIMAL = '''\
@@ -86,6 +87,11 @@ _STEPS = {
     "Review this change.": [json.dumps({"approve": True, "reason": "Decimal keeps the half cent that a float loses."})],
     "How many M4 bolts do we have?": [_says("", call("stock", part="M4 bolt")), _if_told("120", "We have 120.")],
     "Call the echo tool": [_says("", call("echo", word="ready")), "done"],
+    "Run the checks.": [*[_says("", call("bash", command="./check.sh"))] * 3, "There is no check.sh."],
+    "Install the git hooks.": [
+        _says("", call("bash", command=_HOOKS)),
+        _says("", call("bash", command=_HOOKS, outside_sandbox=True, reason="It changes .git/config")),
+    ],
     "Push the fix.": [
         _says("", call("bash", command="git push")),
         _if_told("Leave pushing to me", "I have not pushed: that is left to you."),

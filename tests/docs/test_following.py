@@ -4,29 +4,29 @@ To put changed output into the pages, run this file with `PLAYFILO_TEST_REWRITE=
 """
 
 import os
-from functools import partial
 
 import pytest
 
 from tests.docs.pages import PAGES, blocks, name_of
 from tests.docs.reader import Reader
-from tests.docs.scenes import SCENES, settle_in, the_shop
+from tests.docs.scenes import SCENES, the_shop
 from tests.docs.script import player
 
 REWRITE = bool(os.environ.get("PLAYFILO_TEST_REWRITE"))
-WITH_EXAMPLES = [
-    page for page in PAGES if {"console", "python"} & {block.language for block in blocks(page.read_text("utf-8"))}
-]
+
+
+def has_examples(page):
+    return any(block.role or block.language in ("console", "python") for block in blocks(page.read_text("utf-8")))
 
 
 @pytest.fixture
 def reader(server, tmp_path_factory):
     server.default = player()
     root = tmp_path_factory.mktemp("homes").resolve()
-    return Reader(root, partial(settle_in, server), patience=4 if REWRITE else 20)
+    return Reader(root, server, patience=4 if REWRITE else 20)
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
 def test_a_page_shows_what_really_happens(page, reader):
     SCENES.get(name_of(page), the_shop)(reader)
     today = reader.follow(page.read_text("utf-8"))
