@@ -1,6 +1,6 @@
 """Each page's commands and programs are run, and must print what the page shows. `reader.py` tells which blocks count.
 
-To put changed output into the pages, run this file with `PLAYFILO_TEST_REWRITE=1`.
+To put changed output into the pages, run this file with `PLAYFILO_TEST_REWRITE=1` until it passes, and read the diff.
 """
 
 import os

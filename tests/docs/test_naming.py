@@ -67,6 +67,7 @@ FLAGS_OF_OTHERS = {
     "--dangerously-skip-permissions",
 }
 NOT_COMMANDS = {"/tmp", "/run", "/docs", "/review", "/release"}
+IN_THE_HOME = {"snapshots/shared/"}
 ABOUT_OTHER_PROGRAMS = {"evaluation", "performance", "openclaw"}
 
 
@@ -166,6 +167,12 @@ def test_every_setting_loads_and_every_default_is_the_real_one():
     assert (named - real, real - shown) == (set(), set())
     with pytest.raises(ValueError, match="did you mean"):
         convert({"limits": {"jump": 1}}, CONFIG, "example")
+
+
+def test_the_source_files_exist():
+    named = {span for _, span in SPANS if re.fullmatch(r"\w+/[\w/]*(\w\.py|/)", span)} - IN_THE_HOME
+    assert {"agent/loop.py", "tests/docs/"} <= named
+    assert {path for path in named if not any((top / path).exists() for top in (ROOT, ROOT / "src/playfilo"))} == set()
 
 
 def test_the_events_have_the_fields_that_the_manual_gives_them():
