@@ -149,7 +149,7 @@ def test_a_skill_as_people_save_it(project, name, content):
         ("No front matter", "needs a `description:`"),
         (skill(more=" tools: Read\n"), "not YAML (line 3: "),
         ("---\n- a list\n---\n", "`key: value`"),
-        (skill(more=f"metadata:\n- {'[' * 700}\n"), "nested too deeply"),
+        (skill(more=f"'metadata': {'[' * 700}\n"), "nested too deeply"),
         (skill("\x07"), "YAML forbids"),
         (skill("x" * 17_000), "limit of 16,000"),
         (skill(body="x" * 300_000), "limit of 256 KB"),
@@ -181,6 +181,11 @@ def test_a_broken_skill_is_named_and_the_others_load(project, content, cause):
         ('"A \\"real\\" one: #1" # a comment', 'A "real" one: #1'),
         ('"Two\nlines: quoted"', "Two lines: quoted"),
         (">- # a comment\n  Folded: #1\n  text", "Folded: #1 text"),
+        ("The # of lines  # a comment\n  # another", "The # of lines"),
+        *((text, "Text") for text in ("# a comment\n  Text", "# a comment\n  'Text'", "!!str Text")),
+        ("\n- a\n- b", "- a - b"),
+        ("Wrapped at\nthe margin\n#tools: Bash", "Wrapped at the margin"),
+        ('As in:\n\n<example>\nuser: "a"\nname: b\n</example>', 'As in: <example> user: "a" name: b </example>'),
     ],
 )
 def test_front_matter_means_what_it_says(project, written, meant):
@@ -189,11 +194,25 @@ def test_front_matter_means_what_it_says(project, written, meant):
         put(f".pi/{path}", skill(written, more=more + "when_to_use: If: so\n" * ("\nl" not in written)))
     found = load(project)
     assert [item.description for item in (*found.skills, *found.templates, *found.agents)] == [meant] * 3
-    assert (found.templates[0].argument_hint, found.skills[0].name, found.agents[0].tools) == (
-        meant,
-        "n",
-        ("read", "edit"),
-    )
+    assert found.templates[0].argument_hint.split() == meant.split()
+    assert (found.skills[0].name, found.agents[0].tools) == ("n", ("read", "edit"))
+
+
+@pytest.mark.parametrize(
+    ("more", "tools"),
+    [
+        ("tools: Read, Write(a: b) # never Edit\n", [("read", "write(a: b)")]),
+        ("tools: [\n  Read,\n]\ncolor: a: b\n", [("read",)]),
+        ("stray\n'tools': Read\n", [("read",)]),
+        ("tools: Read\nnever Edit\n", []),
+        (" disallowed_tools: Edit\n", []),
+        ("<example>\ntools: Read\n</example>\n", []),
+    ],
+)
+def test_loose_front_matter_gives_an_agent_no_more_tools(project, more, tools):
+    put(".claude/agents/a.md", skill(more=more))
+    found = load(project)
+    assert [agent.tools for agent in found.agents] == tools and bool(found.problems) != bool(tools)
 
 
 def test_claude_codes_skills_and_commands_come_last_and_once(project):
