@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from playfilo.agent.hooks import BeforeRun, Block
 from playfilo.errors import PlayfiloError, UsageError
+from playfilo.extensions.commands import commands_of
 from playfilo.extensions.mcp import require_sdk
 from playfilo.extensions.mcp.settings import (
     OAuthClient,
@@ -66,7 +67,8 @@ async def start_servers(registry: Registry, given: Mapping[str, Any], *, allow_p
 
 def _explain_absence(registry: Registry, why: str) -> None:
     """Or `/mcp` would go to the model as a prompt. A command of the user's keeps the name."""
-    if "mcp" not in (*registry.commands, *(each.name.lower() for each in registry.runtime.resources.templates)):
+    taken = [*registry.commands, *(each.name.lower() for each in commands_of(registry.runtime.resources))]
+    if {"mcp", "skill:mcp"}.isdisjoint(taken):
         registry.add_command("mcp", lambda text: why, _ABOUT)
 
 
