@@ -61,12 +61,24 @@ def test_nothing_private_or_outside_is_brought_in(project, home):
         assert problem.startswith(f"Skipped @{name} in {project}/CLAUDE.md: ") and cause in problem
 
 
-def test_a_skill_that_is_a_link_to_a_secret_is_skipped(project):
-    put(".env", "TOKEN=private")
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        (".env", "may hold secrets"),
+        ("~/.config/app/config.yaml", "a link out of the project"),
+        ("~/diary/today.md", "hidden from the model"),
+        *((target, None) for target in (".cursorrules", "~/shared.md", "~/.playfilo/shared.md")),
+    ],
+)
+def test_a_projects_link_to_what_is_private_is_skipped(project, home, target, cause):
+    configure(home, '[permissions]\nhidden = ["~/diary"]')
+    put(target, "Text")
     Path(".claude/skills/s").mkdir(parents=True)
-    Path(".claude/skills/s/SKILL.md").symlink_to(project / ".env")
+    for link in ("AGENTS.md", ".claude/skills/s/SKILL.md"):
+        Path(link).symlink_to(Path(target).expanduser().absolute())
     found = load(project)
-    assert not found.skills and "may hold secrets" in found.problems[0]
+    assert len(found.skills) == len(found.instructions) == (0 if cause else 1)
+    assert [cause in problem for problem in found.problems] == [True, True] * bool(cause)
 
 
 def test_the_users_own_file_brings_in_text_from_its_folder(project, home):

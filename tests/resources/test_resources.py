@@ -239,6 +239,33 @@ def test_claude_codes_skills_and_commands_come_last_and_once(project):
     assert expand(found, "/git:sync") == ".claude !`touch ran`" and not found.problems
 
 
+@pytest.mark.parametrize(
+    ("body", "sent"),
+    [
+        ("Do $ARGUMENTS", 'Do "a b"\nc'),
+        ("$1 then $2, for $1.50 or $20: awk '{print $3}' \\$1", "a b then c, for $1.50 or $20: awk '{print $3}' \\$1"),
+        ("$0 then $1", "a b then c"),
+        ("$ARGUMENTS[1] after $ARGUMENTS[0]", "c after a b"),
+    ],
+)
+def test_claude_codes_placeholders(project, body, sent):
+    put(".claude/commands/t.md", body)
+    put(".claude/skills/s/SKILL.md", skill(body=f"${{CLAUDE_SKILL_DIR}}/run {body}", more="when_to_use: On #1\n"))
+    found = load(project)
+    assert expand(found, '/t "a b"\nc') == sent
+    assert f"\n{project}/.claude/skills/s/run {sent}\n</skill>" in expand(found, '/skill:s "a b"\nc')
+    assert "in place of ${CLAUDE_SKILL_DIR}" in found.prompt_section() and "Does it On #1" in found.prompt_section()
+
+
+def test_claude_codes_own_instructions_stand_in_for_none(project):
+    put("~/.claude/CLAUDE.md", own := "@style.md @history.jsonl")
+    put("~/.claude/style.md", "style")
+    put("~/.claude/history.jsonl", "private")
+    assert texts(project) == ["style", own]
+    put("~/.playfilo/AGENTS.md", "")
+    assert texts(project) == []
+
+
 def test_links_loops_and_pipes(project):
     put("library/linked/SKILL.md", skill())
     put("CLAUDE.md", "fallback")

@@ -1,4 +1,4 @@
-"""Pi's placeholders in prompt templates."""
+"""Placeholders in prompt templates: Pi's, and Claude Code's."""
 
 import re
 
@@ -12,16 +12,19 @@ _PLACEHOLDER = re.compile(
       | \$\{@:(?P<start>[0-9]{1,9})(?::(?P<length>[0-9]{1,9}))?\}""",
     re.VERBOSE,
 )
+_CLAUDES = re.compile(r"(?<!\\)\$(?:ARGUMENTS\[(?P<index>[0-9]{1,9})\]|ARGUMENTS|(?P<number>[0-9])(?!\w|[.,][0-9]))")
 
 
-def split_arguments(text: str) -> list[str]:
+def _split_arguments(text: str) -> list[str]:
     return [
         match["quoted"].replace("\\" + quote, quote) + match["rest"] if (quote := match["quote"]) else match[0]
         for match in _ARGUMENT.finditer(text)
     ]
 
 
-def substitute(template: str, arguments: list[str], typed: str) -> str:
+def substitute(template: str, typed: str) -> str:
+    arguments = _split_arguments(typed)
+
     def value(match: re.Match[str]) -> str:
         if match["start"]:
             chosen = arguments[max(int(match["start"]) - 1, 0) :]
@@ -30,6 +33,18 @@ def substitute(template: str, arguments: list[str], typed: str) -> str:
         chosen = arguments[int(name) - 1 : int(name)] if name.isdigit() else arguments
         return " ".join(chosen) or match["default"] or ""
 
-    text, used = _PLACEHOLDER.subn(value, template)
-    # What the user typed is never dropped just because the template has no place for it.
-    return text if used or not typed else f"{text}\n\n{typed}"
+    return _PLACEHOLDER.sub(value, template)
+
+
+def substitute_as_claude(template: str, typed: str) -> str:
+    """Claude Code now counts from `$0`. A file that shows no sign of that was written when it counted from `$1`."""
+    arguments = _split_arguments(typed)
+    first = 0 if any(match["number"] == "0" or match["index"] for match in _CLAUDES.finditer(template)) else 1
+
+    def value(match: re.Match[str]) -> str:
+        if not (match["index"] or match["number"]):
+            return typed
+        place = int(match["index"]) if match["index"] else int(match["number"]) - first
+        return arguments[place] if place < len(arguments) else match[0]  # It may be a price, or awk's.
+
+    return _CLAUDES.sub(value, template)

@@ -46,8 +46,14 @@ class Bounds:
 
     def check_link(self, path: Path) -> None:
         """A project's `AGENTS.md` or `SKILL.md` could be a link to a file of keys."""
-        if real(path).suffix.lower() != ".md":
+        target = real(path)
+        is_projects_link = target != path and path.is_relative_to(self._project)
+        if target.suffix.lower() != ".md":
             self._check_not_private(path)
+        elif is_projects_link:
+            self._check_not_private(path, but=real(self._config.home))
+        if is_projects_link and not (target.is_relative_to(self._project) or target.suffix.lower() in _TEXT):
+            raise Unusable(f"it is a link out of the project, and not to one of the kinds {', '.join(_TEXT)}")
 
     def _check_not_private(self, path: Path, *, but: Path | None = None) -> None:
         paths = Path(os.path.normpath(path)), real(path)

@@ -53,7 +53,7 @@ def load_resources(cwd: Path, config: Config) -> Resources:
     agent_roots = [folder / name / "agents" for folder in in_project for name in (".pi", ".claude")]
 
     problems: list[str] = []
-    instructions = load_instructions([pi, config.home], upwards[::-1], user, bounds, problems)
+    instructions = load_instructions([pi, config.home], claude, upwards[::-1], user, bounds, problems)
     skills = _skills(skill_roots, [folder / "skills" for folder in claude_folders], bounds, problems)
     templates = _templates(prompt_roots, [folder / "commands" for folder in claude_folders], bounds, problems)
     agents = _named(
@@ -69,7 +69,7 @@ def load_resources(cwd: Path, config: Config) -> Resources:
 
 def _skills(roots: list[Path], claude_roots: list[Path], bounds: Bounds, problems: list[str]) -> tuple[Skill, ...]:
     ours: list[Source[Skill]] = [(list(_skill_files(root, problems)), _skill) for root in roots]
-    theirs = [(_skill_files(root, problems), partial(_skill, needs_description=False)) for root in claude_roots]
+    theirs = [(_skill_files(root, problems), partial(_skill, is_claudes=True)) for root in claude_roots]
     return _named([*ours, *_not_linked(theirs, ours)], bounds, problems)
 
 
@@ -77,7 +77,7 @@ def _templates(
     roots: list[Path], claude_roots: list[Path], bounds: Bounds, problems: list[str]
 ) -> tuple[Template, ...]:
     ours: list[Source[Template]] = [(_markdown_in(root, problems), partial(_template, root)) for root in roots]
-    theirs = [(_command_files(root, problems), partial(_template, root)) for root in claude_roots]
+    theirs = [(_command_files(root, problems), partial(_template, root, is_claudes=True)) for root in claude_roots]
     return _named([*ours, *_not_linked(theirs, ours)], bounds, problems)
 
 
@@ -154,24 +154,26 @@ def _named(sources: list[Source[Named]], bounds: Bounds, problems: list[str]) ->
     return tuple(found[name][1] for name in sorted(found))
 
 
-def _skill(path: Path, *, needs_description: bool = True) -> Skill | None:
+def _skill(path: Path, *, is_claudes: bool = False) -> Skill | None:
     fields, body = read_document(path)
     declared = path.name.lower() == _SKILL_FILE
     if not (declared or fields.get("description")):
         return None  # A README, or a page that a skill refers to.
-    # Claude Code makes do with the first paragraph.
-    description = fields.get("description") or ("" if needs_description else body.partition("\n\n")[0].lstrip("# "))
+    description = fields.get("description", "")
+    if is_claudes:  # Claude Code makes do with the first paragraph, and has a second field.
+        first_paragraph = body.partition("\n\n")[0].lstrip("# ")
+        description = f"{description or first_paragraph} {fields.get('whentouse', '')}".strip()
     if not description:
         raise Unusable("it needs a `description:` line between two `---` lines at the top")
     name = command_name(fields.get("name") or (path.parent.name if declared else path.stem))
     listed = fields.get("disablemodelinvocation", "").lower() not in ("true", "yes", "on", "1")
-    return Skill(name, one_line(description, MAX_DESCRIPTION), path, body, listed)
+    return Skill(name, one_line(description, MAX_DESCRIPTION), path, body, listed, is_claudes)
 
 
-def _template(root: Path, path: Path) -> Template:
+def _template(root: Path, path: Path, *, is_claudes: bool = False) -> Template:
     fields, body = read_document(path)
     if not body:
         raise Unusable("it has no text")
     description = one_line(fields.get("description", ""), MAX_DESCRIPTION) or one_line(body.partition("\n")[0], 60)
     name = command_name(":".join(path.relative_to(root).with_suffix("").parts))
-    return Template(name, description, path, body, fields.get("argumenthint", ""))
+    return Template(name, description, path, body, fields.get("argumenthint", ""), is_claudes)

@@ -15,9 +15,11 @@ _NAMES = ("agents.override.md", "agents.md", "claude.md")
 
 
 def load_instructions(
-    own_folders: Sequence[Path], others: Sequence[Path], user: Path, bounds: Bounds, problems: list[str]
+    own_folders: Sequence[Path], claudes: Path, others: Sequence[Path], user: Path, bounds: Bounds, problems: list[str]
 ) -> tuple[Instructions, ...]:
     """What a file imports comes before it, since the later of two holds."""
+    if not any(map(_files_in, own_folders)):  # As a folder's CLAUDE.md stands in for its AGENTS.md.
+        own_folders = [claudes]
     found: dict[Path, Instructions] = {}
     for folder in (*own_folders, *others):
         for path in _files_in(folder):

@@ -4,7 +4,7 @@ import html
 from dataclasses import dataclass
 from pathlib import Path
 
-from playfilo.resources.arguments import split_arguments, substitute
+from playfilo.resources.arguments import substitute, substitute_as_claude
 
 _INSTRUCTIONS = (
     "# Instructions from the user and the project\n\n"
@@ -15,6 +15,7 @@ _SKILLS = (
     "Each skill is a file of instructions for one kind of work. When a task fits a description, read that file before "
     "you start. Paths in it start from the file's own folder."
 )
+_OWN_FOLDER = "${CLAUDE_SKILL_DIR}"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ class Skill:
     body: str
     listed: bool = True
     """Whether the model is told of it. The user can call it either way."""
+    is_claudes: bool = False
+    """If so, it has Claude Code's placeholders."""
+
+    def prompt(self, typed: str) -> str:
+        body = self.body.replace(_OWN_FOLDER, str(self.path.parent))
+        body = substitute_as_claude(body, typed) if self.is_claudes else body
+        block = self.tagged(f"Paths in this skill start from {self.path.parent}.\n\n{body}")
+        return f"{block}\n\n{typed}" if typed else block
 
     def tagged(self, content: str) -> str:
         # Pi's clients fold a message of this shape.
@@ -44,6 +53,13 @@ class Template:
     path: Path
     body: str
     argument_hint: str = ""
+    is_claudes: bool = False
+    """If so, it has Claude Code's placeholders."""
+
+    def prompt(self, typed: str) -> str:
+        text = substitute_as_claude(self.body, typed) if self.is_claudes else substitute(self.body, typed)
+        # What the user typed is never dropped just because the template has no place for it.
+        return f"{text}\n\n{typed}" if typed and text == self.body else text
 
 
 @dataclass(frozen=True)
@@ -73,18 +89,19 @@ class Resources:
         """For the system prompt. Empty if there is nothing to say."""
         files = [f'<file name="{_attribute(item.path)}">\n{item.text}\n</file>' for item in self.instructions]
         skills = [skill.tagged(html.escape(skill.description, quote=False)) for skill in self.skills if skill.listed]
-        sections = ((_INSTRUCTIONS, files), (_SKILLS, skills))
+        names_its_folder = any(skill.listed and _OWN_FOLDER in skill.body for skill in self.skills)
+        about_skills = _SKILLS + f" Write that folder in place of {_OWN_FOLDER}." * names_its_folder
+        sections = ((_INSTRUCTIONS, files), (about_skills, skills))
         return "\n\n".join(block for heading, blocks in sections if blocks for block in (heading, *blocks))
 
     def expand(self, name: str, rest: str) -> str | None:
         """The prompt that the command `/name rest` stands for, if it names a template or `skill:` and a skill."""
         for skill in self.skills:
             if name.lower() == f"skill:{skill.name.lower()}":
-                block = skill.tagged(f"Paths in this skill start from {skill.path.parent}.\n\n{skill.body}")
-                return f"{block}\n\n{rest}" if rest else block
+                return skill.prompt(rest)
         for template in self.templates:
             if name.lower() == template.name.lower():
-                return substitute(template.body, split_arguments(rest), rest)
+                return template.prompt(rest)
         return None
 
 
