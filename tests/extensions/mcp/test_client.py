@@ -246,8 +246,8 @@ def test_without_servers_the_command_says_where_to_add_one(project, home):
 async def test_without_servers_a_skill_keeps_the_commands_name(project):
     (project / ".pi/skills").mkdir(parents=True)
     (project / ".pi/skills/mcp.md").write_text("---\ndescription: Writes a server\n---\nSteps.")
-    async with directed(extensions=[mcp_tools]) as director:
-        assert [command.name for command in director.agent.commands] == ["skill:mcp"]
+    async with open_agent(extensions=[mcp_tools]) as agent:
+        assert [command.name for command in agent.commands] == ["skill:mcp"]
 
 
 def test_the_command_line_imports_the_sdk_only_for_a_server_that_may_start(project):
