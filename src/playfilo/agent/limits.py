@@ -1,6 +1,7 @@
 """Stopping a run at a limit."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -17,10 +18,11 @@ class LimitReached(PlayfiloError):
 
 
 @asynccontextmanager
-async def time_limit(seconds: float | None) -> AsyncIterator[asyncio.Timeout]:
+async def time_limit(seconds: float | None, timed_from: float | None) -> AsyncIterator[asyncio.Timeout]:
     """It cancels the work as an abort does, which ends the commands and records what there is. 0 is no limit."""
+    used = 0 if timed_from is None else time.monotonic() - timed_from
     try:
-        async with asyncio.timeout(seconds or None) as clock:
+        async with asyncio.timeout(seconds - used if seconds else None) as clock:
             yield clock
     except TimeoutError:
         if not clock.expired():

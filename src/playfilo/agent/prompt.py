@@ -25,7 +25,7 @@ async def run_prompt(runtime: Runtime, message: UserMessage, output: WantedOutpu
     dispatcher.emit(AgentStart())
     end = AgentEnd(aborted=True, reason="aborted")
     try:
-        async with time_limit(runtime.limits.seconds) as run.clock:
+        async with time_limit(runtime.limits.seconds, runtime.timed_from) as run.clock:
             reply = await _answer(run, prompt, output)
         end = AgentEnd(reason="length" if reply.stop_reason == "length" else "done")
         return reply

@@ -108,6 +108,8 @@ class Runtime:
     paused_until: dict[str, float] = field(default_factory=dict)
     """By provider, after a rate limit. An agent shares it with its tasks."""
     parents_cache_key: str | None = None
+    timed_from: float | None = None
+    """The `time.monotonic()` from which `limits.seconds` counts. Without it, each prompt has all of them."""
 
     @property
     def cache_key(self) -> str:

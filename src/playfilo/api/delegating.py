@@ -69,7 +69,7 @@ class AgentTasks(AgentState):
             names = [models] if isinstance(models, str) else models
             started.extend(await start_attempts(self._runner, message, n, names, check))
             try:
-                async with time_limit(self._runtime.limits.seconds):
+                async with time_limit(self._runtime.limits.seconds, self._runtime.timed_from):
                     await self._runner.finish(started)
             except LimitReached:  # Those that have ended can still be adopted.
                 self._runtime.dispatcher.warn("The attempts that had not ended were stopped at the time limit.")

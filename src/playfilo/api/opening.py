@@ -82,10 +82,12 @@ async def open_agent(
     approve: Approver | None = None,
     conversation: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    timed_from: float | None = None,
 ) -> AsyncIterator[Agent]:
     """The arguments mean what the command line's flags do. Leaving the block stops a run that is under way.
 
     Without `discover`, no instructions, skills, templates or installed extensions are loaded.
+    With `timed_from`, a `time.monotonic()`, the limit on time counts from then and not from each prompt's start.
     """
     if sum(map(bool, (session, continue_latest, from_node))) > 1:
         raise UsageError("Give only one of a session, a node to start from, and continuing the latest session.")
@@ -137,6 +139,7 @@ async def open_agent(
             if persist
             else Path(stack.enter_context(tempfile.TemporaryDirectory())),
             limits=limits,
+            timed_from=timed_from,
             retry=config.section("retry", RetrySettings),
             compaction=config.section("compaction", CompactionSettings),
             briefing=config.section("briefing", BriefingSettings),

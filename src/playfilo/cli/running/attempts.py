@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -52,7 +53,7 @@ def try_command(
         raise UsageError('--pick needs a check, as in --check "pytest -q".')
     can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     chosen: dict[str, Any] = {"model": next(iter(models), None), "provider": None, "no_session": False}
-    opener = partial(open_agent, **agent_options(is_attended=False, **chosen, **options))
+    opener = partial(open_agent, timed_from=time.monotonic(), **agent_options(is_attended=False, **chosen, **options))
 
     async def work() -> None:
         progress = Progress(verbose=sys.stderr.isatty())

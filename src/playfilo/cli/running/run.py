@@ -11,7 +11,7 @@ import click
 
 from playfilo.cli.commands import COMMANDS
 from playfilo.cli.options import store_option
-from playfilo.cli.running.timeout import seconds, until_the_run_starts, while_reading
+from playfilo.cli.running.timeout import Deadline, seconds
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.fs import user_path
 from playfilo.history.jsontext import JsonObject, loads
@@ -80,6 +80,7 @@ def run(
         from playfilo.cli.setup.models import show_models
 
         return show_models(list_models, options["model"] or options["provider"], options["base_url"])
+    deadline = Deadline(options["timeout"])
     from playfilo import open_agent
     from playfilo.cli.running.printing import run_until_signalled
 
@@ -97,7 +98,7 @@ def run(
         if words:
             raise UsageError("--mode rpc takes its prompts on stdin, not as arguments.")
         return run_until_signalled(serve_rpc(opener))
-    with while_reading(options["timeout"]):
+    with deadline.while_reading():
         text, images = _prompt(words)
     if interactive:
         from playfilo.tui import run_app
@@ -105,7 +106,8 @@ def run(
         return run_until_signalled(run_app(opener, text, images, pick_session=pick))
     if not (text or images):
         raise UsageError('There is no prompt. Give one as in playfilo -p "fix the failing test", or pipe it in.')
-    return run_until_signalled(_run_once(opener, text, images, schema, options["timeout"], as_json=mode == "json"))
+    deadline.exit_if_stuck()
+    return run_until_signalled(_run_once(opener, text, images, schema, deadline, as_json=mode == "json"))
 
 
 async def _run_once(
@@ -113,7 +115,7 @@ async def _run_once(
     text: str,
     images: tuple[Image, ...],
     schema: JsonObject | None,
-    timeout: float | None,
+    deadline: Deadline,
     *,
     as_json: bool,
 ) -> None:
@@ -121,8 +123,9 @@ async def _run_once(
     from playfilo.cli.running.progress import Progress
 
     ask = ask_on_terminal if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
-    async with until_the_run_starts(timeout, Progress(verbose=sys.stderr.isatty() and not as_json)) as on_event:
-        opener = partial(opener, on_event=on_event, ask=ask)
+    progress = Progress(verbose=sys.stderr.isatty() and not as_json)
+    async with deadline.until_the_run_starts(progress) as on_event:
+        opener = partial(opener, on_event=on_event, ask=ask, timed_from=deadline.began)
         if as_json:
             from playfilo.hosts.rpc import stream_json
 
