@@ -45,9 +45,10 @@ class AgentTasks(AgentState):
         texts = [tasks] if isinstance(tasks, str) else tasks
         return await self._run_beside(self._runner.assignments(texts, files, context, agent), at_once=False)
 
-    async def btw(self, question: str) -> TaskInfo | None:
+    async def btw(self, question: str, images: Sequence[Image] = ()) -> TaskInfo | None:
         """Ask on a side branch, also while the agent works. `None` if it was aborted before it began."""
-        asking = Assignment("side question", self._message(question, ()), wording.SIDE_QUESTION, self._runtime.model)
+        message = self._message(question, images)
+        asking = Assignment("side question", message, wording.SIDE_QUESTION, self._runtime.model)
         return next(iter(await self._run_beside([asking], at_once=True)), None)
 
     async def attempt(

@@ -44,12 +44,18 @@ class App:
         agent.subscribe(self._notice_run)
 
     async def send(self, text: str, images: Sequence[Image] = (), *, follow_up: bool = False) -> None:
-        text, kept = self.editor.as_message(text)
-        images = [*kept, *images]
+        text, images = self.with_images(text, images)
         if self.agent.is_running:
             (self.agent.follow_up if follow_up else self.agent.steer)(text, images)
         else:
             await self.work(self._prompt(text, images))
+
+    def with_images(self, text: str, others: Sequence[Image] = ()) -> tuple[str, list[Image]]:
+        """The text as the model is to read it, and the images that its placeholders stand for."""
+        text, pasted = self.editor.as_message(text)
+        if (images := [*pasted, *others]) and (model := self.agent.model) and not model.images:
+            self.screen.say(f"{model.name} reads no images, so it gets only your words. /model has others.", "yellow")
+        return text, images
 
     async def shell(self, line: str) -> None:
         if command := line.lstrip("!").strip():

@@ -31,7 +31,7 @@ from playfilo.tui.drawing.screen import Screen
 _PASTE_LINES, _PASTE_LENGTH = 10, 1000
 _EDITABLE_LENGTH = 5000
 _PLACEHOLDER = re.compile(r"\[paste #\d+: [\d,]+ \w+\]")
-_IMAGE = re.compile(r" ?\[image #(\d{1,6})\]")
+_IMAGE = re.compile(r"\[image #(\d{1,6})\]")
 _LAST_WORD = re.compile(r"(?:\A|\s)(\S*)\Z")
 _MENU_ROWS = 6
 
@@ -99,8 +99,15 @@ class Editor:
         return fetch
 
     def as_message(self, text: str) -> tuple[str, list[Image]]:
-        images = [self._images[number] for number in _IMAGE.findall(text) if number in self._images]
-        return _IMAGE.sub(lambda match: "" if match[1] in self._images else match[0], text), images
+        """Words that follow an image may refer to it, so then each keeps its place, as `[image 1]` and so on."""
+        found = [match for match in _IMAGE.finditer(text) if match[1] in self._images]
+        if not found:
+            return text, []
+        names = {number: f"[image {index}]" for index, number in enumerate(dict.fromkeys(m[1] for m in found), 1)}
+        images, first = [self._images[number] for number in names], found[0].start()
+        if not _IMAGE.sub(lambda match: "" if match[1] in names else match[0], text[first:]).strip():
+            return text[:first].rstrip(), images
+        return _IMAGE.sub(lambda match: names.get(match[1], match[0]), text), images
 
     def paste(self, text: str) -> None:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -32,9 +32,10 @@ _CHECK_LINES = 6
 async def btw(app: App, question: str) -> None:
     if not question:
         raise UsageError("Ask something, as in: /btw why did that test fail?")
+    question, images = app.with_images(question)
 
     async def ask() -> None:
-        if (task := await app.agent.btw(question)) and task.state != "stopped":
+        if (task := await app.agent.btw(question, images)) and task.state != "stopped":
             width, bar = app.screen.width, Text("│ ", "cyan")
             heading = paint(Text.assemble(("btw ", "bold cyan"), plain(question, "bold")), width, Text("╭─ ", "cyan"))
             answer = (
@@ -57,7 +58,7 @@ async def attempt(app: App, line: str) -> None:
         raise UsageError(_USAGE)
     if app.agent.is_running:
         raise UsageError("/try starts from where the agent stands still. Wait for it, or stop it with esc.")
-    text, images = app.editor.as_message(line)
+    text, images = app.with_images(line)
     n, check = (next(reversed(options[name]), None) for name in ("-n", "--check"))
 
     async def run() -> None:
