@@ -7,8 +7,10 @@ from playfilo.history.messages import Text, ToolCall, ToolResultMessage
 from playfilo.store.outline import Link
 from playfilo.tui.completion import file_suggestions
 from playfilo.tui.drawing.cards import diff_card, tool_card
+from playfilo.tui.drawing.diffs import stat_lines
 from playfilo.tui.drawing.markdown import MarkdownStream, render_markdown
 from playfilo.tui.drawing.outline import outline
+from playfilo.types import Change, FileDiff, Version
 
 PIECES = ["\n", "\n\n", "\r\n", "```", "```python\n", '"""', "| a | b |\n", "|-|-|\n", "|", "- ", "1. ", "> ", "# "]
 PIECES += ["**", "*", "__", "`", "[x](y)", "![x](y)", "~~", "word ", "漢", "\t", "\x1b", "&#13;", "long " * 300]
@@ -103,3 +105,8 @@ def test_a_card_spends_its_few_rows_on_what_tells():
     failure = "Traceback\nAssertionError: 1 != 2\n- 1\n?  ^\n+ 2\n\n" + "-" * 70 + "\nRan 1 test\nFAILED"
     assert card("bash", failure)[2] == "  AssertionError: 1 != 2"
     assert card("read", "a\nb\n\n[Lines 1-2 of 9. To go on, use offset=3.]")[1] == "  lines 1-2 of 9"
+
+
+def test_a_stat_keeps_a_files_name_and_tells_a_new_mode():
+    change = Change("two  spaces\n.sh", Version("100644", "a"), Version("100755", "a"))
+    assert texts(stat_lines([FileDiff(change, b"")], 80)) == ["M  two  spaces\\n.sh  +0 -0 now executable"]

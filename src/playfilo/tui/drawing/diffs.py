@@ -11,6 +11,8 @@ from playfilo.types import FileDiff
 
 _HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})")
 _COLOURS = {"+": "green", "-": "red"}
+_VISIBLE = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
+_MODES = {"100644": "plain file", "100755": "executable", "120000": "symlink"}
 
 
 def diff_rows(patch: str) -> Iterable[tuple[Text, Text]]:
@@ -39,7 +41,7 @@ def diff_heading(diff: FileDiff) -> Text:
 def stat_lines(diffs: Sequence[FileDiff], width: int) -> list[Line]:
     """A line a file. A long path loses its start, since its end tells it apart."""
     sizes = [_sizes(diff) for diff in diffs]
-    paths = [plain(" ".join(diff.change.path.split())) for diff in diffs]
+    paths = [plain(diff.change.path.translate(_VISIBLE)) for diff in diffs]
     room = max(min(max(path.cell_len for path in paths), width - 5 - max(size.cell_len for size in sizes)), 4)
     lines = []
     for diff, path, size in zip(diffs, paths, sizes, strict=True):
@@ -50,8 +52,11 @@ def stat_lines(diffs: Sequence[FileDiff], width: int) -> list[Line]:
 
 
 def _sizes(diff: FileDiff) -> Text:
-    added, removed = diff.line_counts
-    return Text("binary", "dim") if diff.is_binary else Text.assemble((f"+{added} ", "green"), (f"-{removed}", "red"))
+    (added, removed), old, new = diff.line_counts, diff.change.old, diff.change.new
+    size = Text("binary", "dim") if diff.is_binary else Text.assemble((f"+{added} ", "green"), (f"-{removed}", "red"))
+    if old and new and old.mode != new.mode:
+        size.append(f" now {_MODES.get(new.mode, new.mode)}", "dim")
+    return size
 
 
 def file_names(paths: Iterable[str], limit: int = 6) -> str:
