@@ -10,7 +10,7 @@ from playfilo.tui import clipboard
 from playfilo.tui.attention import notification
 from tests.support.fake_server import ANTHROPIC, Hold, Reply, Tokens, call
 from tests.support.running import configure
-from tests.support.terminal import ENTER, ctrl
+from tests.support.terminal import ENTER, ESC, ctrl
 
 # Each answers as the real program does, with the file that CLIPBOARD names.
 STAND_INS = {
@@ -75,7 +75,12 @@ def test_context_cost_init_reload_stat_and_a_pasted_image(launch, server, projec
     app.submit("/init in French", then="Written.")
     assert server.requests[0].text.endswith("in French") and app.screen.title.startswith("Write or improve")
     app.submit("/diff --stat", then="A  AGENTS.md  +40 -0")
-    app.submit("/cost", then="output")
+    server.script(Hold("Half of it."))
+    app.submit("talk")
+    app.sees("Half of")
+    app.press(ESC)
+    app.sees("Stopped.")
+    app.submit("/cost", then="Not in the sum: 1 stopped reply")
     assert re.search(r"Cost \$0\.3\d\d.*\n(.*\n)?  anthropic/.* \$0\.3\d\d\n +input +10\d,\d{3} +\$0\.3", app.text)
 
     (skill := home / "skills" / "cost").mkdir(parents=True)
@@ -85,8 +90,13 @@ def test_context_cost_init_reload_stat_and_a_pasted_image(launch, server, projec
     assert "Weigh the change." in server.requests[-1].text and "Use tabs." in server.requests[-1].system
 
     app.press("see ", ctrl("v"))
+    app.press("and ", ctrl("v"))
     app.submit("there", then="OK.")
-    assert "PNG image, 8×6" in app.text and len(server.requests[-1].messages[-1].images) == 1
+    asked = server.requests[-1].messages[-1]
+    assert "PNG image, 8×6" in app.text and (asked.text, len(asked.images)) == ("see [image 1] and [image 2] there", 2)
+    app.submit("/btw what is [image #2]", then="not in the main")
+    asked = server.requests[-1].messages[-1]
+    assert asked.text.endswith("what is") and len(asked.images) == 1
     copied.write_bytes(b"")
     app.press("and", ctrl("v"))
     app.until(lambda: "has no image" in app.text and app.editor == "and")

@@ -14,7 +14,9 @@ from playfilo.history.context import context
 from playfilo.history.jsontext import dumps
 from playfilo.history.messages import Image, Message, Part, Text, Thinking, ToolCall, ToolResultMessage, UserMessage
 from playfilo.history.notes import is_instruction, is_note
-from playfilo.history.tokens import message_tokens, part_tokens, text_tokens
+from playfilo.history.tokens import last_counted, message_tokens, part_tokens, text_tokens
+from playfilo.store import review
+from playfilo.store.base import StoreError
 
 _KINDS = (
     *("system prompt", "instructions", "skills", "tools", "MCP tools"),
@@ -39,7 +41,7 @@ class ContextUsage:
 
 
 def context_usage(run: Run) -> ContextUsage:
-    runtime, tokens = run.runtime, run.context_tokens()
+    runtime, tokens = run.runtime, max(run.context_tokens() + _growth_of_overhead(run), 1)
     shown, budget = context(runtime.session.path), Budget(runtime.window, run.overhead, runtime.compaction)
     sizes = _overhead(run)
     if shown:
@@ -52,6 +54,8 @@ def context_usage(run: Run) -> ContextUsage:
             size = min(text_tokens(message.text), sizes["other"])
             sizes.update({"summaries" if is_summary else "prompts": size, "other": -size})
 
+    # Providers count an image by its size, which we only guess, so a count below our estimate is put down to that.
+    sizes["images"] -= min(max(sizes.total() - tokens, 0), sizes["images"] * 19 // 20)
     scale, foldable, summary = tokens / max(sizes.total(), 1), 0, 0
     with suppress(PlayfiloError):  # There is nothing to fold, or no room to fold it into.
         cut = choose_cut(shown, budget, tokens)
@@ -67,6 +71,15 @@ def context_usage(run: Run) -> ContextUsage:
         max(foldable - summary, 0),
         budget.ceiling if runtime.compaction.enabled else None,
     )
+
+
+def _growth_of_overhead(run: Run) -> int:
+    """Instructions or tools may have changed since the provider last counted, as after a reload."""
+    if (reply := last_counted(run.runtime.session.path)) and (made := reply.made_with):
+        with suppress(StoreError):
+            then = review.blob_contents(run.runtime.services.store, [made.system_prompt, made.tools])
+            return run.overhead - sum(map(text_tokens, then)) if then else 0
+    return 0
 
 
 def _overhead(run: Run) -> Counter[str]:

@@ -1,11 +1,13 @@
 """How full a context is."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from playfilo.history.context import context
 from playfilo.history.jsontext import dumps
 from playfilo.history.messages import AssistantMessage, Image, Message, Part, ToolCall
 from playfilo.history.nodes import Node
+from playfilo.history.tags import CUTS
 
 BYTES_PER_TOKEN = 4
 _PER_IMAGE = 1500
@@ -28,12 +30,19 @@ def message_tokens(message: Message) -> int:
     return _PER_MESSAGE + sum(map(part_tokens, message.content))
 
 
+def last_counted(path: Sequence[Node]) -> AssistantMessage | None:
+    """The reply whose count `context_tokens` builds on."""
+    since_cut = (node.message for node in takewhile(lambda node: node.kind not in CUTS, reversed(path)))
+    replies = (each for each in since_cut if isinstance(each, AssistantMessage))
+    return next((reply for reply in replies if reply.usage and not reply.failed), None)
+
+
 def context_tokens(path: Sequence[Node], overhead: int = 0) -> int:
     """The provider's last count plus an estimate of what followed, or an estimate of it all plus `overhead`."""
     estimate = 0
     for node in reversed(path):
         message = node.message
-        if node.kind in ("compaction", "context_edit"):  # Earlier counts are of a context that is gone.
+        if node.kind in CUTS:  # Earlier counts are of a context that is gone.
             break
         if isinstance(message, AssistantMessage) and message.usage and not message.failed:
             return message.usage.tokens + estimate

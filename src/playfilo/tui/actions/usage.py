@@ -46,6 +46,8 @@ async def cost(app: App, _: str) -> None:
         app.screen.say("No tokens have been counted in this session yet.")
     if unpriced := stats.session.unpriced_replies:
         notes.append(f"Not in the sum: {count(unpriced, 'reply', 'replies')} of unknown price.")
+    if stopped := stats.session.stopped_replies:
+        notes.append(f"Not in the sum: {count(stopped, 'stopped reply', 'stopped replies')}, which may be billed.")
     if (inherited := _price(everything) - _price(spent)) > 1e-9:
         notes.append(f"What it took over from other sessions had cost {dollars(inherited)} there.")
     app.screen.write(line for note in notes for line in paint(plain(note, "dim"), width))
