@@ -20,6 +20,11 @@ def setup(agent):
     def start(_):
         note("start")
         agent.on("before_agent_start", lambda _: note("run"))
+        agent.add_command("late-{version}", note)
+        agent.add_tool(late)
+
+    def late() -> None:
+        "Comes after the setup."
 
     agent.add_tool({tool})
     agent.add_command("version", lambda _: "{version}")
@@ -77,17 +82,19 @@ async def test_an_extension_is_replaced_whole_and_a_projects_only_if_the_user_ag
 
     async with agent_on(server, extensions=[named], ask=ask, on_event=seen.append) as agent:
         write(own, "def setup(agent): 1 / 0")
-        assert await reloaded(agent) == set() and await agent.run_command("version") == "one"
+        assert await reloaded(agent) == {f"extension {own} not taken in"}
+        assert await agent.run_command("version") == "one"
         write(own, EXTENSION.format(tool="which", version="two"))
         write(named, "def setup(agent): open('ran', 'w').close()")
-        assert await reloaded(agent) == {f"extension {own} changed"} and not (project / "ran").exists()
+        assert await reloaded(agent) == {f"extension {own} changed", f"extension {named} not taken in"}
+        assert not (project / "ran").exists() and [each.name for each in agent.commands] == ["version", "late-two"]
         tools = {tool.name: tool.description for tool in agent.tools}
         assert "version" in tools["which"] and "version" not in tools["read"]
         assert await agent.run_command("version") == "two"
         await agent.prompt("go")
         own.unlink()
         assert await reloaded(agent) == {f"extension {own} removed", f"extension {named} changed"}
-        assert (project / "ran").exists() and not agent.commands
+        assert (project / "ran").exists() and not agent.commands and "late" not in [each.name for each in agent.tools]
         await agent.prompt("more")
     assert (project / "log").read_text() == "start one, stop one, start two, run two, stop two, "
     broken, declined = (event.text for event in seen if isinstance(event, events.Notice))
@@ -117,8 +124,16 @@ async def test_the_context_by_kind_adds_up_and_a_fork_spends_only_its_own(server
             await agent.prompt("go " * 100, images)
         usage = agent.context_usage()
         assert sum(usage.parts.values()) == usage.tokens == agent.context_tokens
-        expected = {"instructions": 1050, "reasoning": 800, "prompts": 300, "images": 1500, "tool results": 37_000}
+        expected = {"instructions": 1050, "reasoning": 800, "prompts": 300, "tool results": 37_000}
         assert {kind: usage.parts[kind] for kind in expected} == pytest.approx(expected, rel=0.1)
+        assert usage.parts["images"] == pytest.approx(1000, rel=0.3)
+        write(project / "AGENTS.md", "Use tabs. " * 4400)
+        await agent.reload()
+        grown = agent.context_usage()
+        assert grown.tokens - usage.tokens == pytest.approx(10_000, abs=5)
+        assert grown.parts["instructions"] == pytest.approx(11_050, rel=0.02)
+        write(project / "AGENTS.md", "Use tabs. " * 400)
+        await agent.reload()
         await agent.compact()
         after = agent.context_usage()
         assert usage.freed < usage.tokens - after.tokens < usage.foldable

@@ -44,4 +44,5 @@ def tool_of(function: Callable[..., Any]) -> Tool:
             return returned
         return "Done." if returned is None else pydantic_core.to_json(returned, fallback=str).decode()
 
+    run.__module__ = function.__module__  # By which a reload knows an extension's tools.
     return Tool(function.__name__, inspect.getdoc(function) or function.__name__, model.model_json_schema(), run)

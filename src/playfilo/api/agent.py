@@ -14,10 +14,12 @@ from playfilo.agent.prompt import run_prompt
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
 from playfilo.agent.tool import Tool
+from playfilo.api.arguments import Arguments
 from playfilo.api.delegating import AgentTasks
 from playfilo.api.reloading import Reloaded, Reloader
 from playfilo.errors import PlayfiloError, UsageError
 from playfilo.extensions.commands import Command, commands_of, parse_command
+from playfilo.extensions.loading import Extensions
 from playfilo.extensions.registry import Asker, Registry
 from playfilo.history.messages import AssistantMessage, Image, Text, UserMessage
 from playfilo.history.nodes import Node
@@ -40,11 +42,13 @@ T = TypeVar("T")
 class Agent(AgentTasks):
     """Made by `open_agent`. Use it from one event loop."""
 
-    _reloader: Reloader
-
-    def __init__(self, runtime: Runtime, runner: Runner, ask: Asker | None) -> None:
+    def __init__(self, runtime: Runtime, runner: Runner, ask: Asker | None, given: Arguments) -> None:
         super().__init__(runtime, runner)
         self._registry = Registry(runtime, ask)
+        self._extensions = Extensions(
+            self._registry, self, given.extensions, given.discover, given.skip_broken_extensions
+        )
+        self._reloader = Reloader(runtime, runner, given, self._extensions)
         self._shell = UserShell(runtime, lambda: self.is_running)
         self._undo = UndoStack(runtime.files)
 

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,13 @@ from playfilo.agent.events import Event, JobEnded
 from playfilo.agent.hooks import SessionStart
 from playfilo.agent.permissions import Consent, Permissions, StartingMode
 from playfilo.agent.queues import Queues
-from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings, Runtime
-from playfilo.agent.system_prompt import prompt_builder
+from playfilo.agent.runtime import BriefingSettings, CompactionSettings, RetrySettings, Runtime
 from playfilo.agent.tool import Tool
 from playfilo.api.agent import Agent
+from playfilo.api.arguments import Arguments
 from playfilo.api.models import Models
-from playfilo.api.reloading import Readers, Reloader
-from playfilo.config import Config, load_config
+from playfilo.config import Config
 from playfilo.errors import UsageError
-from playfilo.extensions.loading import Extensions
 from playfilo.extensions.registry import Asker
 from playfilo.fs import user_path
 from playfilo.history.messages import ThinkingLevel
@@ -31,7 +28,6 @@ from playfilo.llm.connect import known_keys
 from playfilo.llm.model import Model
 from playfilo.memory.projects import project_at
 from playfilo.memory.view import is_confined, resolve_target, shell_view
-from playfilo.resources import Resources, load_resources
 from playfilo.sandbox.environment import Environment
 from playfilo.sandbox.jobs import Jobs
 from playfilo.session import opening
@@ -62,6 +58,7 @@ async def open_agent(
     continue_latest: bool = False,
     from_node: str | None = None,
     persist: bool = True,
+    keep_unused: bool = True,
     base_url: str | None = None,
     context_window: int | None = None,
     thinking: ThinkingLevel | None = None,
@@ -88,6 +85,7 @@ async def open_agent(
 
     Without `discover`, no instructions, skills, templates or installed extensions are loaded.
     With `timed_from`, a `time.monotonic()`, the limit on time counts from then and not from each prompt's start.
+    Without `keep_unused`, a session that is left with only a model or a thinking level is not kept, nor is its id.
     """
     if sum(map(bool, (session, continue_latest, from_node))) > 1:
         raise UsageError("Give only one of a session, a node to start from, and continuing the latest session.")
@@ -96,25 +94,27 @@ async def open_agent(
     if not (folder := user_path(cwd).resolve()).is_dir():
         raise UsageError(f"The working folder {folder} does not exist.")
     dispatcher = Dispatcher()
-    read = Readers(
-        config=lambda: load_config(config.home, config.environ).with_settings(settings or {}),
-        limits=lambda config: _limits(config, dispatcher, steps=max_steps, cost=max_cost),
-        resources=lambda: load_resources(folder, config) if discover else Resources(),
-        system_prompt=lambda resources: prompt_builder(services, resources, system_prompt, append_system_prompt),
-        built_in_tools=lambda: all_tools(runner),
+    given = Arguments(
+        settings=settings or {},
+        limits={"steps": max_steps, "cost": max_cost},
+        system_prompt=system_prompt,
+        append_system_prompt=append_system_prompt,
+        extensions=extensions,
+        discover=discover,
+        skip_broken_extensions=skip_broken_extensions,
     )
-    config = load_config(home, environ).with_settings(settings or {})
+    config = given.read_config(home, environ)
     dispatcher.listeners += filter(None, [on_event])
     async with AsyncExitStack() as stack:
         models = Models(config, base_url, context_window)
         stack.push_async_callback(models.close)
         chosen = models.connect(model) if isinstance(model, str) else model and models.add(model)
         level = moves.thinking_level(thinking or config.value("thinking", ThinkingLevel, "medium"))
-        limits, resources = read.limits(config), read.resources()
+        limits, resources = given.read_limits(config, dispatcher), given.read_resources(folder, config)
         opened = stack.enter_context(_open_store(config, os.fspath(store or "")) if persist else memory_store())
         opened.redactor.keys.update(known_keys(config))
         project = project_at(opened, folder, config.environ) if conversation is None else CONVERSATION + conversation
-        services = SessionServices(config, opened, folder, project, persist, dispatcher.warn)
+        services = SessionServices(config, opened, folder, project, persist, dispatcher.warn, keep_unused)
         files = Files(services)
         environment = Environment(folder, config.environ, jobs=Jobs(lambda job: dispatcher.emit(JobEnded(job))))
         consent = Consent(approve or (ask and (lambda request: request.ask_through(ask))))
@@ -132,7 +132,7 @@ async def open_agent(
             chosen_model=chosen,
             thinking=level,
             thinking_is_chosen=bool(thinking),
-            system_prompt=read.system_prompt(resources),
+            system_prompt=given.read_system_prompt(services, resources),
             environment=environment,
             permissions=gate,
             output_folder=config.home / "output"
@@ -151,36 +151,22 @@ async def open_agent(
         stack.push_async_callback(runtime.files.close)
         runner = Runner(runtime, task_settings, all_tools)
         stack.push_async_callback(runner.folders.close)
-        agent = Agent(runtime, runner, ask)
+        runtime.tools = {tool.name: tool for tool in all_tools(runner)}
+        agent = Agent(runtime, runner, ask, given)
         stack.push_async_callback(agent._close)
         if not thinking:
             moves.restore_thinking(runtime)
         for problem in resources.problems:
             dispatcher.warn(problem)
-        runtime.tools = {tool.name: tool for tool in read.built_in_tools()}
         dispatcher.on("before_agent_start", lambda _: answer_interrupted(runtime))
         if persist:
             clear_abandoned(config.home)
         await runtime.files.start()
-        loader = Extensions(agent._registry, agent, extensions, discover, skip_broken_extensions)
-        agent._reloader = Reloader(runtime, read, loader)
-        await loader.load()
+        await agent._extensions.load()
         await dispatcher.hook(SessionStart(agent.session_id))
         if tools is not None:
             _keep_only(agent, tools)
         yield agent
-
-
-def _limits(config: Config, dispatcher: Dispatcher, **given: Any) -> Limits:
-    limits = config.section("limits", Limits)
-    for name, value in given.items():
-        if value is not None and not value >= 0:
-            raise UsageError(f"max_{name} must be above 0, not {value}. Leave it out to set no limit.")
-        if value == 0:
-            standing = getattr(limits, name)
-            but = "" if standing is None else f", so limits.{name} = {standing} in config.toml holds"
-            dispatcher.warn(f"max_{name}=0 means no limit{but}. Give a number above 0 to set one.")
-    return replace(limits, **{name: value for name, value in given.items() if value})
 
 
 def _open_store(config: Config, url: str | None) -> Store:

@@ -1,16 +1,18 @@
 """Reading again what the user may have edited since the agent opened."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from playfilo.agent.events import CommandsChanged
-from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings, Runtime
+from playfilo.agent.runtime import BriefingSettings, CompactionSettings, RetrySettings, Runtime
 from playfilo.agent.system_prompt import SEED
-from playfilo.agent.tool import Tool
+from playfilo.api.arguments import Arguments
 from playfilo.config import Config
 from playfilo.extensions.loading import Extensions
 from playfilo.resources import Resources
+from playfilo.tasks.runner import Runner
+from playfilo.tasks.tools import all_tools
 
 _LIVE_TABLES = ("limits", "retry", "compaction", "briefing", "terminal")
 _LIVE_RULES = ("allow", "deny")
@@ -22,32 +24,22 @@ class Reloaded:
     kind: Literal["instructions", "skill", "template", "agent", "extension", "setting"]
     name: str
     """For instructions and extensions, the file's path."""
-    change: Literal["added", "changed", "removed", "needs a restart"]
-
-
-@dataclass(frozen=True)
-class Readers:
-    """How the agent was put together, with the arguments that it was opened with."""
-
-    config: Callable[[], Config]
-    limits: Callable[[Config], Limits]
-    resources: Callable[[], Resources]
-    system_prompt: Callable[[Resources], Callable[[Collection[str]], str]]
-    built_in_tools: Callable[[], Sequence[Tool]]
+    change: Literal["added", "changed", "removed", "not taken in", "needs a restart"]
 
 
 class Reloader:
-    def __init__(self, runtime: Runtime, readers: Readers, extensions: Extensions) -> None:
+    def __init__(self, runtime: Runtime, runner: Runner, arguments: Arguments, extensions: Extensions) -> None:
         """Made before any extension is loaded, so that it knows which tools are our own."""
-        self._runtime, self._read, self._extensions = runtime, readers, extensions
+        self._runtime, self._runner, self._arguments, self._extensions = runtime, runner, arguments, extensions
         self._built_in = dict(runtime.tools)
 
     async def reload(self) -> list[Reloaded]:
-        runtime = self._runtime
+        runtime, services, given = self._runtime, self._runtime.services, self._arguments
         # All that can fail on a bad file comes before the first change.
-        config, resources = self._read.config(), self._read.resources()
-        system_prompt = self._read.system_prompt(resources)
-        has_new_seed = self._read.system_prompt(runtime.resources)(()) != runtime.system_prompt(())
+        config = given.read_config(services.config.home, services.config.environ)
+        resources = given.read_resources(services.cwd, services.config)
+        system_prompt = given.read_system_prompt(services, resources)
+        has_new_seed = given.read_system_prompt(services, runtime.resources)(()) != runtime.system_prompt(())
         changes = self._take_settings(config)
 
         if has_new_seed:
@@ -63,6 +55,7 @@ class Reloader:
         if runtime.tools_are_chosen:
             runtime.tools = {name: tool for name, tool in runtime.tools.items() if name in offered}
         changes += _differences("extension", sources, self._extensions.sources)
+        changes += (Reloaded("extension", str(file), "not taken in") for file in self._extensions.outdated)
         runtime.dispatcher.emit(CommandsChanged())
         return changes
 
@@ -70,7 +63,7 @@ class Reloader:
         """The others have shaped the store, the sandbox, a connection or a server, which stay as they are."""
         runtime, old = self._runtime, self._runtime.services.config
         sections = {
-            "limits": self._read.limits(read),
+            "limits": self._arguments.read_limits(read, runtime.dispatcher),
             "retry": read.section("retry", RetrySettings),
             "compaction": read.section("compaction", CompactionSettings),
             "briefing": read.section("briefing", BriefingSettings),
@@ -90,7 +83,7 @@ class Reloader:
 
     def _renew_tools(self) -> None:
         """`delegate` lists the named agents."""
-        for tool in self._read.built_in_tools():
+        for tool in all_tools(self._runner):
             before = self._built_in[tool.name]
             if tool.spec != before.spec and self._runtime.tools.get(tool.name) is before:
                 self._runtime.tools[tool.name] = self._built_in[tool.name] = tool

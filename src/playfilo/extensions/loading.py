@@ -50,6 +50,12 @@ class Extensions:
     def sources(self) -> dict[Path, Source]:
         return {file: loaded.source for file, loaded in self._files.items()}
 
+    @property
+    def outdated(self) -> list[Path]:
+        """The files that are not on disk as they are in force."""
+        on_disk, sources = {file: _read(file) for file in self._wanted()}, self.sources
+        return [file for file in {**sources, **on_disk} if sources.get(file) != on_disk.get(file)]
+
     async def load(self) -> None:
         """Those that the user installed, then those named. A project's own folder is never searched."""
         points = entry_points(group=ENTRY_POINTS) if self.discover else ()
@@ -86,7 +92,7 @@ class Extensions:
         """The model may have written a file in the project, or one that was named, so the user is asked."""
         installed, project = self._installed(), self.registry.runtime.services.work_tree
         sources, before = {}, self.sources
-        for file in dict.fromkeys([*installed, *(_real(each) for each in self.named if not callable(each))]):
+        for file in self._wanted():
             source, is_users_own = _read(file), file in installed and not file.is_relative_to(project)
             question = f"The extension {file} has changed. Run its new code, outside any sandbox?"
             if source == before.get(file) or is_users_own or await self.registry.ask(question, (_KEEP, _RUN)) == _RUN:
@@ -108,6 +114,9 @@ class Extensions:
 
     def _works(self, file: Path) -> bool:
         return self._files[file].added is not None
+
+    def _wanted(self) -> list[Path]:
+        return list(dict.fromkeys([*self._installed(), *(_real(each) for each in self.named if not callable(each))]))
 
     def _installed(self) -> list[Path]:
         found = (self.registry.runtime.services.config.home / "extensions").glob("[!._]*") if self.discover else ()

@@ -41,11 +41,14 @@ class Additions:
         return [each for each in self.after.handlers if each not in self.before.handlers]
 
     def has_handler(self, handler: Handler) -> bool:
-        return handler in self.handlers or getattr(handler[1], "__module__", None) == self.module
+        return handler in self.handlers or self.defines(handler[1])
 
     def has_listener(self, listener: Callable[[Event], object]) -> bool:
         in_setup = listener in self.after.listeners and listener not in self.before.listeners
-        return in_setup or getattr(listener, "__module__", None) == self.module
+        return in_setup or self.defines(listener)
+
+    def defines(self, function: Callable[..., Any]) -> bool:
+        return getattr(function, "__module__", None) == self.module
 
 
 @dataclass
@@ -97,8 +100,10 @@ class Registry:
         dispatcher = self.runtime.dispatcher
         later_tools, later_commands = dict[str, Tool](), dict[str, ExtensionCommand]()
         for added in reversed(old):
-            later_tools |= _take_back(self.runtime.tools, added.before.tools, added.after.tools)
-            later_commands |= _take_back(self.commands, added.before.commands, added.after.commands)
+            tools = {name for name, tool in self.runtime.tools.items() if added.defines(tool.run)}
+            commands = {name for name, command in self.commands.items() if added.defines(command.handler)}
+            later_tools |= _take_back(self.runtime.tools, added.before.tools, added.after.tools, tools)
+            later_commands |= _take_back(self.commands, added.before.commands, added.after.commands, commands)
             dispatcher.listeners = [each for each in dispatcher.listeners if not added.has_listener(each)]
             dispatcher.handlers = [each for each in dispatcher.handlers if not added.has_handler(each)]
         later_handlers = [each for each in dispatcher.handlers if each not in after]
@@ -109,11 +114,11 @@ class Registry:
         dispatcher.handlers += later_handlers
 
 
-def _take_back(present: dict[str, T], before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, T]:
-    """Undo the step from `before` to `after`. Returns those that have replaced one of its additions since."""
-    added = [name for name in after if after[name] is not before.get(name) and name in present]
+def _take_back(present: dict[str, T], before: Mapping[str, T], after: Mapping[str, T], own: set[str]) -> dict[str, T]:
+    """Undo the step from `before` to `after`, and take its `own` away. Returns what others had put in their place."""
+    added = [name for name in after if after[name] is not before.get(name) and name in present and name not in own]
     replaced = {name: present[name] for name in added if present[name] is not after[name]}
-    for name in added:
+    for name in (*added, *own):
         if name in before:
             present[name] = before[name]
         else:

@@ -27,6 +27,7 @@ class SessionServices:
     persistent: bool
     """False with `--no-session`: nothing is left on disk."""
     warn: Callable[[str], None]
+    keeps_unused: bool = True
 
     @property
     def redactor(self) -> Redactor:

@@ -11,7 +11,7 @@ from playfilo.tui.drawing.footer import tilde
 from playfilo.tui.drawing.paint import paint, plain
 from playfilo.types import Reloaded
 
-_COLOURS = {"added": "green", "changed": "cyan", "removed": "red", "needs a restart": "yellow"}
+_COLOURS = {"added": "green", "changed": "cyan", "removed": "red"}
 
 
 async def reload(app: App, _: str) -> None:
@@ -22,7 +22,8 @@ async def reload(app: App, _: str) -> None:
         app.footer.measure_again()
         app.screen.say("Reloaded." if changes else "Reloaded. Nothing has changed.")
         for each in changes:
-            line = plain(f"{each.kind} {_name(each, app.agent.cwd)}: ") + plain(each.change, _COLOURS[each.change])
+            colour = _COLOURS.get(each.change, "yellow")
+            line = plain(f"{each.kind} {_name(each, app.agent.cwd)}: ") + plain(each.change, colour)
             app.screen.write(paint(line, app.screen.width, Text("  "), Text("    ")))
         await app.send_queued()
 
