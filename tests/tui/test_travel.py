@@ -120,6 +120,7 @@ def test_sessions_are_named_searched_forked_exported_and_resumed(launch, server,
     app.submit("/quit")
     app.ends()
     assert len(json.loads(playfilo("sessions", "--json").stdout)) == 3
+    assert "is whole" in (checked := playfilo("fsck").stdout) and "3 sessions" in checked
 
     app = launch("-r", "--thinking", "low", protocol=None, ready="── Resume")
     app.press("zoo", ENTER)

@@ -21,6 +21,7 @@ from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import MissingNode
 from playfilo.store.locks import lock_name
 from playfilo.store.sessions import SessionInfo
+from playfilo.store.upkeep import dropping
 
 _INDEX_BATCH = 32
 _SECONDS_TO_SEND = 0.1
@@ -137,6 +138,9 @@ class Session:
                 self._file.add(b"", durable=self._outbox is not None)
                 if self._outbox and self._outbox.records and self._file.is_behind:
                     self._file.rescue(self.info.header)
+            if not (self.services.keeps_unused or self._outage or (self._file and self._file.begun)):
+                with suppress(StoreError):
+                    dropping.delete_if_unused(self.services.store, self.info.id)
 
     @property
     def _pending_link(self) -> Path:

@@ -106,6 +106,11 @@ def exists(store: Store, session_id: str) -> bool:
     return bool(store.value("SELECT 1 FROM pf_sessions WHERE id = ?", sql_text(session_id)))
 
 
+def is_unused(store: Store, session_id: str) -> bool:
+    """It is stored, and has only a model or a thinking level."""
+    return bool(store.value(f"SELECT 1 FROM pf_sessions WHERE id = ? AND NOT {_IS_USED}", sql_text(session_id)))
+
+
 def all_ids(store: Store) -> list[str]:
     return [session_id for (session_id,) in store.query("SELECT id FROM pf_sessions ORDER BY id")]
 

@@ -103,7 +103,8 @@ class Launch:
             app.agent.set_thinking(level)
 
     async def _serve(self) -> None:
-        async with self._opener(on_event=self._transcript, ask=self._window.ask, approve=self._approve) as agent:
+        opened = self._opener(on_event=self._transcript, ask=self._window.ask, approve=self._approve, keep_unused=False)
+        async with opened as agent:
             self.app = app = App(agent, self.screen, self._transcript, self._window, self._attention)
             if store := self._flags.get("store"):
                 app.environ["PLAYFILO_STORE"] = os.fspath(store)

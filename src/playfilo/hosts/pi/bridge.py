@@ -84,14 +84,8 @@ class Bridge:
         if previous_file:
             left = None
             with suppress(StoreError):
-                left = next(
-                    (
-                        s.head
-                        for s in sessions.recent(self._services.store, None, unused=True)
-                        if s.file == previous_file
-                    ),
-                    None,
-                )
+                known = sessions.recent(self._services.store, None, unused=True)
+                left = next((each.head for each in known if each.file == previous_file), None)
             self.capture.log(SESSION_SWITCH, left, trigger="human", session=info.file)
         elif info.title is not None and not reloaded:
             self.capture.log(BOOT, None)

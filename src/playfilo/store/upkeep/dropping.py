@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from playfilo.history.blobs import ENVELOPE
 from playfilo.history.nodes import Node
-from playfilo.store import graph
+from playfilo.store import graph, sessions
 from playfilo.store.base import Store
 from playfilo.store.fulltext import index as fulltext
 from playfilo.store.graph import Place
@@ -101,6 +101,15 @@ def delete_session(store: Store, session_id: str) -> None:
     for table in ("pf_imports", "pf_session_places", "pf_writes"):
         store.query(f"DELETE FROM {table} WHERE session = ?", session_id)
     store.query("DELETE FROM pf_sessions WHERE id = ?", session_id)
+
+
+def delete_if_unused(store: Store, session_id: str) -> None:
+    """Its nodes stay, since the log of switches names them. They hold nothing but a model and a thinking level."""
+    if sessions.is_unused(store, session_id) and (info := sessions.get(store, session_id)):
+        with store.transaction():
+            delete_session(store, session_id)
+            if sessions.head_ref(store) == info.head:
+                reset_ref(store, store.settings.head_ref)
 
 
 def delete_nodes(store: Store, places: Sequence[Place]) -> None:
