@@ -1,9 +1,10 @@
+import asyncio
 from dataclasses import astuple
 
 import pytest
 
 from playfilo import Image, PlayfiloError, Tool, events
-from tests.support.fake_server import ANTHROPIC, Reply, Tokens, call
+from tests.support.fake_server import ANTHROPIC, Hold, Reply, Tokens, call
 from tests.support.graphs import PIXEL
 from tests.support.running import agent_on, configure
 
@@ -139,9 +140,14 @@ async def test_the_context_by_kind_adds_up_and_a_fork_spends_only_its_own(server
         assert usage.freed < usage.tokens - after.tokens < usage.foldable
         assert "summaries" in after.parts and "reasoning" not in after.parts
 
+        server.script(hold := Hold())
+        running = asyncio.create_task(agent.prompt("talk"))
+        await hold.reached()
+        await agent.abort()
+        assert (await running).stop_reason == "aborted" and agent.stats().stopped_replies == 1
         await agent.fork()
         server.script(Reply("Forked.", usage=Tokens(10, 2)))
         await agent.prompt("on")
         stats = agent.stats()
         assert {model: each.tokens for model, each in stats.spent.items()} == {agent.model.name: 12}
-        assert stats.session.usage.tokens > usage.tokens
+        assert stats.session.usage.tokens > usage.tokens and not stats.stopped_replies

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from playfilo.agent.run import Run
 from playfilo.agent.runtime import Runtime
@@ -14,8 +15,14 @@ from playfilo.store.base import Store, StoreError
 from playfilo.store.sessions import SessionInfo
 from playfilo.store.tasks import tasks_of
 
-_Spending = tuple[str, Usage | None]
-"""A model's name, and what one node used of it."""
+
+class _Spending(NamedTuple):
+    """What one node used."""
+
+    model: str
+    usage: Usage | None
+    is_unpriced: bool = False
+    is_stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,10 @@ class Statistics:
     context_window: int | None
     spent: Mapping[str, Usage] = field(default_factory=dict)
     """By model: what this session and its tasks used themselves. `session` also counts what a fork inherited."""
+    unpriced_replies: int = 0
+    """Of its own and its tasks', those whose cost is unknown."""
+    stopped_replies: int = 0
+    """Likewise, those stopped before the provider had said what they used. It may bill them all the same."""
 
 
 def statistics(runtime: Runtime) -> Statistics:
@@ -35,15 +46,16 @@ def statistics(runtime: Runtime) -> Statistics:
     try:
         session.require_store()
         on_path = totals(graph.ancestors(store, session.info.head))
-        in_session, spent = _of_session(store, session.info)
+        in_session, own = _of_session(store, session.info)
     except StoreError:
         on_path = in_session = totals(session.path)
-        spent = _by_model(map(_spending, session.path))
+        own = [_spending(node) for node in session.path]
     window = runtime.window if runtime.model_info else None
-    return Statistics(on_path, in_session, Run.of(runtime).context_tokens(), window, spent)
+    unpriced, stopped = sum(each.is_unpriced for each in own), sum(each.is_stopped for each in own)
+    return Statistics(on_path, in_session, Run.of(runtime).context_tokens(), window, _by_model(own), unpriced, stopped)
 
 
-def _of_session(store: Store, info: SessionInfo) -> tuple[Totals, dict[str, Usage]]:
+def _of_session(store: Store, info: SessionInfo) -> tuple[Totals, list[_Spending]]:
     held: set[str] = set()
     spending: list[_Spending] = []
 
@@ -61,18 +73,23 @@ def _of_session(store: Store, info: SessionInfo) -> tuple[Totals, dict[str, Usag
             spending.append(_spending(record.node))
             if record.node.id not in held:  # The session makes a task's nodes its own by going there.
                 usages.append(usage_of(record.node))
-    return replace(in_session, usage=total_usage(usages)), _by_model(spending)
+    return replace(in_session, usage=total_usage(usages)), spending
 
 
 def _spending(node: Node) -> _Spending:
-    reply = node.message
-    if isinstance(reply, AssistantMessage) and reply.provider and reply.model:
-        return f"{reply.provider}/{reply.model}", usage_of(node)
-    return node.settings.model_name or "unknown", usage_of(node)
+    reply, usage, model = node.message, usage_of(node), node.settings.model_name or "unknown"
+    if not isinstance(reply, AssistantMessage):
+        return _Spending(model, usage)
+    return _Spending(
+        f"{reply.provider}/{reply.model}" if reply.provider and reply.model else model,
+        usage,
+        is_unpriced=not (reply.failed or (usage and usage.cost)),
+        is_stopped=reply.stop_reason == "aborted" and not usage,
+    )
 
 
 def _by_model(spending: Iterable[_Spending]) -> dict[str, Usage]:
     usages = defaultdict(list)
-    for model, usage in spending:
-        usages[model].append(usage)
+    for each in spending:
+        usages[each.model].append(each.usage)
     return {model: total for model, each in usages.items() if (total := total_usage(each))}

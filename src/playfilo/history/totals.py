@@ -19,8 +19,6 @@ class Totals:
     """The sum of what is known; its `cost` likewise."""
     unpriced_replies: int
     """Replies whose cost is unknown, and so not in the sum."""
-    stopped_replies: int = 0
-    """Those stopped before the provider had said what they used. It may bill them all the same."""
 
 
 def usage_of(node: Node) -> Usage | None:
@@ -37,6 +35,5 @@ def totals(nodes: Iterable[Node]) -> Totals:
         if isinstance(node.message, AssistantMessage):
             counts["calls"] += len(node.message.calls)
             counts["unpriced"] += not node.message.failed and not (usage and usage.cost)
-            counts["stopped"] += node.message.stop_reason == "aborted" and not usage
     messages = counts["user"], counts["assistant"], counts["calls"], counts["toolResult"]
-    return Totals(*messages, total_usage(usages), counts["unpriced"], counts["stopped"])
+    return Totals(*messages, total_usage(usages), counts["unpriced"])

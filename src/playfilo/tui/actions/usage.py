@@ -44,9 +44,9 @@ async def cost(app: App, _: str) -> None:
         app.screen.block(lines)
     else:
         app.screen.say("No tokens have been counted in this session yet.")
-    if unpriced := stats.session.unpriced_replies:
+    if unpriced := stats.unpriced_replies:
         notes.append(f"Not in the sum: {count(unpriced, 'reply', 'replies')} of unknown price.")
-    if stopped := stats.session.stopped_replies:
+    if stopped := stats.stopped_replies:
         notes.append(f"Not in the sum: {count(stopped, 'stopped reply', 'stopped replies')}, which may be billed.")
     if (inherited := _price(everything) - _price(spent)) > 1e-9:
         notes.append(f"What it took over from other sessions had cost {dollars(inherited)} there.")
