@@ -71,7 +71,9 @@ def test_a_resume_offers_to_restore_the_files_that_differ(launch, server, projec
     fork.sees("this is a fork")
     fork.submit("/diff", then="a.txt added +1 -0")
     fork.submit("third", then="OK.")
+    fork.until(lambda: fork.screen.title == "third · project")
     fork.submit("/diff", then="a.txt added +1 -0")
+    app.submit("/resume", then="→ third")
 
 
 def test_a_jump_is_a_card_and_what_was_said_before_it_stays(launch, server):

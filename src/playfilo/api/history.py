@@ -1,7 +1,7 @@
 """Reading a store, with or without an agent."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from playfilo.fs import user_path
 from playfilo.history.nodes import Node
 from playfilo.memory.files import changed_by
 from playfilo.memory.search import Hit, Scope, search
+from playfilo.memory.titles import titles
 from playfilo.memory.view import View, nearest_target, resolve, shell_view
 from playfilo.memory.why.answers import Why
 from playfilo.store import graph, sessions
@@ -51,6 +52,10 @@ class History:
     def sessions(self, *, all_projects: bool = False) -> list[SessionInfo]:
         """Newest first."""
         return sessions.recent(self._store, None if all_projects else self._view().project, unused=True)
+
+    def titles(self, listed: Sequence[SessionInfo], length: int = 60) -> dict[str, str]:
+        """By id, the titles that tell these sessions apart, as `playfilo sessions` shows them."""
+        return titles(self._store, listed, length)
 
     def node(self, name: str = "HEAD") -> Node:
         return resolve(self._view(), name)

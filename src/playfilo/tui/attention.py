@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from playfilo import Agent
+from playfilo import Agent, PlayfiloError
 from playfilo.config import load_config
 from playfilo.text import one_line, printable
 from playfilo.tui.drawing.screen import Screen
@@ -53,6 +54,7 @@ class Attention:
         self._has_called = False
         """Since the last key. A run that ends in a question calls once."""
         self._reminder: asyncio.TimerHandle | None = None
+        self._fork: tuple[object, str | None] = None, None
         screen.key_processor.before_key_press += self._on_key
         screen.before_render += self._on_frame
 
@@ -83,7 +85,18 @@ class Attention:
         if not self.agent:
             return "playfilo"
         session, folder = self.agent.session, self.agent.cwd.name or "/"
-        return f"{one_line(session.name or session.title or 'playfilo', _SUBJECT_LENGTH)} · {one_line(folder, 30)}"
+        title = session.name or (
+            self._title_of_fork(self.agent) if session.start and not session.continues else session.title
+        )
+        return f"{one_line(title or 'playfilo', _SUBJECT_LENGTH)} · {one_line(folder, 30)}"
+
+    def _title_of_fork(self, agent: Agent) -> str | None:
+        """Its first prompt is its parent's, which may be open in the next tab. The store is asked once a state."""
+        if self._fork[0] != (key := (agent.session_id, self._state)):
+            self._fork = key, agent.session.title
+            with suppress(PlayfiloError):
+                self._fork = key, agent.history.titles([agent.session], _SUBJECT_LENGTH)[agent.session_id]
+        return self._fork[1]
 
 
 def notification(method: Method, environ: Mapping[str, str], headline: str, body: str) -> str:

@@ -60,7 +60,7 @@ async def label(app: App, text: str) -> None:
 
 async def describe(app: App, _: str) -> None:
     info, stats = app.agent.session, app.agent.stats()
-    path, usage, unpriced = stats.path, total_usage(stats.spent.values()), stats.session.unpriced_replies
+    path, usage, unpriced = stats.path, total_usage(stats.spent.values()), stats.unpriced_replies
     counts = (
         count(path.user_messages, "prompt"),
         count(path.replies, "reply", "replies"),
@@ -95,10 +95,11 @@ async def _pick_session(app: App) -> str | None:
         raise PlayfiloError(
             "There is no other session yet. /import brings in those of Pi, Claude Code, Codex and others."
         )
+    titles = history.titles(everyone, max(app.screen.width - 20, 40))
     here = [each for each in everyone if each.project == project]
 
     def words(each: SessionInfo) -> str:
-        return f"{each.name or ''} {each.title} {each.id} {each.cwd or ''}"
+        return f"{titles[each.id]} {each.name or ''} {each.title} {each.id} {each.cwd or ''}"
 
     def row(each: SessionInfo) -> Row:
         facts = (
@@ -106,7 +107,7 @@ async def _pick_session(app: App) -> str | None:
             each.origin if each.origin != "playfilo" else "",
             f"{age(each.updated):>4}",
         )
-        return plain(one_line(_title(each), 200), "yellow" * bool(each.name)), plain(" ".join(facts).lstrip(), "dim")
+        return plain(titles[each.id], "yellow" * bool(each.name)), plain(" ".join(facts).lstrip(), "dim")
 
     def ending(each: SessionInfo, width: int) -> list[Line]:
         said = (node for node in (history.ancestors(each.head) if each.head else ()) if is_shown(node, "no-tools"))
