@@ -8,6 +8,7 @@ from PIL import Image
 from playfilo import PlayfiloError
 from playfilo.tui import clipboard
 from playfilo.tui.attention import notification
+from playfilo.tui.picker import Picker
 from tests.support.fake_server import ANTHROPIC, Hold, Reply, Tokens, call
 from tests.support.running import configure
 from tests.support.terminal import ENTER, ESC, ctrl
@@ -120,3 +121,13 @@ def test_each_systems_clipboard_is_read_or_says_why_not(sign, copied, monkeypatc
     monkeypatch.setenv("PATH", "")
     with pytest.raises(PlayfiloError, match="not on the PATH"):
         clipboard.pasted_image({sign: "1"})
+
+
+async def test_keys_pressed_during_a_slow_filter_go_to_its_result():
+    async def find(typed):
+        return [f"{typed} {number}" for number in range(3)]
+
+    picker = Picker("", {"": find}, str, query="hit")
+    picker.move(1)
+    picker.accept()
+    assert picker.is_finding and await picker.answer == "hit 1"

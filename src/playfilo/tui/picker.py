@@ -46,7 +46,8 @@ class Picker(Generic[T]):
         self._listed: tuple[str, str] | None = None
         self._problem = ""
         self._finding: asyncio.Future[Sequence[T]] | None = None
-        self._accepts_when_found = False
+        self._early_keys: list[Callable[[], None]] = []
+        """Those pressed while finding. They are meant for the list that is to come."""
         self._index = 0
         self._previewed: tuple[tuple[object, ...], list[Line]] = ((), [])
 
@@ -75,7 +76,10 @@ class Picker(Generic[T]):
 
     def move(self, step: int) -> None:
         last = len(self.items) - 1
-        self._index = max(min(self._index + step, last), 0)
+        if self.is_finding:
+            self._early_keys.append(lambda: self.move(step))
+        else:
+            self._index = max(min(self._index + step, last), 0)
 
     def next_view(self) -> None:
         self._views.append(self._views.pop(0))
@@ -87,7 +91,7 @@ class Picker(Generic[T]):
     def accept(self) -> None:
         items = self.items
         if self.is_finding:
-            self._accepts_when_found = True
+            self._early_keys.append(self.accept)
         elif items and time.monotonic() >= self.deaf_until and not self.answer.done():
             self.answer.set_result(items[self._index])
 
@@ -127,14 +131,16 @@ class Picker(Generic[T]):
         self._finding, error = None, finding.exception()
         self._problem = describe_failure(error) if error else ""
         self._list(() if error else finding.result())
-        if self._accepts_when_found and self._listed == (self._views[0][0], self.buffer.text):
-            self.accept()
+        keys, self._early_keys = self._early_keys, []
+        if self._listed == (self._views[0][0], self.buffer.text):
+            for key in keys:
+                key()
         self.on_found()
 
     def _stop_finding(self) -> None:
         if self._finding:
             self._finding.cancel()
-        self._finding, self._accepts_when_found = None, False
+        self._finding, self._early_keys = None, []
 
     def _line(self, index: int, width: int) -> Line:
         left, right = self._row(self._items[index])
