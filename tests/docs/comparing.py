@@ -14,12 +14,10 @@ _VARYING = (
     rf"{_NUMBER}(?= tokens| → {_NUMBER} tokens)",
     r"(?<![\w.])\d+(?:\.\d)?k\b",
     r"\$\d[\d.]*\d",
-    rf"{_NUMBER} (?:[KM]B|bytes)\b",
     r"(?<=git version )\S+",
     r"(?<=context )\d+%|(?<=Today is )\w+|(?<=Platform: )[^.]+",
     r"(?<=Context )[\d,]+|[\d,]+ +\d+%(?: ▰+)?|[\d,]+(?= +\$\d)",  # The rows of /context and /cost.
     r'(?:(?<="input":)|(?<="output":)|(?<="total":)|(?<="cost":))[\d.]+',
-    r"(?<=127\.0\.0\.1:)\S+",
 )
 _TOKEN = re.compile("|".join([f"(?P<id>{_ID})", *(f"(?P<v{n}>{each})" for n, each in enumerate(_VARYING)), " +"]))
 _ANY_LINES = "…"
