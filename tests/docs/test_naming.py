@@ -5,11 +5,12 @@ import re
 import shlex
 import tomllib
 import typing
+from inspect import signature
 
 import click
 import pytest
 
-from playfilo import events
+from playfilo import events, open_agent
 from playfilo.agent.runtime import BriefingSettings, CompactionSettings, Limits, RetrySettings
 from playfilo.cli.commands import COMMANDS, load_command
 from playfilo.cli.prompt_words import NotForThisCommand, is_prompt
@@ -175,8 +176,13 @@ def test_the_source_files_exist():
     assert {path for path in named if not any((top / path).exists() for top in (ROOT, ROOT / "src/playfilo"))} == set()
 
 
+def test_open_agent_has_the_arguments_that_the_manual_gives_it():
+    rows = table_under(TEXTS[ROOT / "docs" / "api.md"], "open_agent")
+    assert {name for names, _ in rows for name in re.findall(r"`(\w+)", names)} == set(signature(open_agent).parameters)
+
+
 def test_the_events_have_the_fields_that_the_manual_gives_them():
-    rows = table_under((ROOT / "docs" / "api.md").read_text("utf-8"), "Events")
+    rows = table_under(TEXTS[ROOT / "docs" / "api.md"], "Events")
     shown = {name: re.findall(r"`(\w+)`", fields) for names, fields, _ in rows for name in re.findall(r"\w+", names)}
     kinds = typing.get_args(events.Event)
     assert shown == {kind.__name__: [field.name for field in dataclasses.fields(kind)] for kind in kinds}
