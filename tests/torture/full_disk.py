@@ -56,7 +56,7 @@ async def _fill_and_free(tell, outside, moment, seed):
         with full():
             async with at_work(note, scene, chance, continue_latest=moment == 1) as user:
                 await user.do(*steps())
-        _follow_advice(tell, scene, user.director.seen(Notice))
+    _follow_advice(tell, scene, user.director.seen(Notice))  # A session also ends when the user begins another.
     async with at_work(note, scene, chance, continue_latest=True) as user:
         await user.do(User.talk)
     await check(tell, scene, heard.acknowledged)
