@@ -73,6 +73,21 @@ async def test_what_neither_store_nor_file_took_is_saved_elsewhere(home, tmp_pat
     assert file_matches_store(director.agent)
 
 
+@pytest.mark.parametrize("is_stored", [False, True])
+async def test_the_user_is_told_when_the_next_start_cannot_know_what_the_store_missed(home, monkeypatch, is_stored):
+    with monkeypatch.context() as patch, ExitStack() as until_the_end:
+        async with directed() as director:
+            if is_stored:
+                await director.prompt()
+            until_the_end.enter_context(write_lock(home))
+            patch.setattr(Path, "symlink_to", no_space)
+            head = await director.prompt()
+    [file] = shlex.split(director.seen(Notice)[-1].text.partition("playfilo --session")[2])
+    async with directed(session=file) as again:
+        assert (again.agent.session_id, again.agent.head) == (director.agent.session_id, head)
+    assert file_matches_store(again.agent)
+
+
 async def test_importing_that_file_after_going_on_keeps_the_newer_turn(home, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     copy = Path(shlex.split((await end_with_nowhere_to_write(home, monkeypatch)).partition("playfilo import")[2])[0])

@@ -12,6 +12,7 @@ from playfilo.agent.events import Notice
 from playfilo.config import load_config
 from playfilo.store.opening import open_store
 from playfilo.transfer.importing import find_files, import_files
+from tests.support.director import directed
 from tests.torture.audit import check
 from tests.torture.user import STEPS, User, at_work
 from tests.torture.workers import Scene, Tally, run
@@ -56,18 +57,24 @@ async def _fill_and_free(tell, outside, moment, seed):
         with full():
             async with at_work(note, scene, chance, continue_latest=moment == 1) as user:
                 await user.do(*steps())
-    _follow_advice(tell, scene, user.director.seen(Notice))  # A session also ends when the user begins another.
-    async with at_work(note, scene, chance, continue_latest=True) as user:
+    opened_another = await _follow_advice(tell, scene, user.director.seen(Notice))
+    way_back = {"session": user.agent.session_id} if opened_another else {"continue_latest": True}
+    async with at_work(note, scene, chance, **way_back) as user:
         await user.do(User.talk)
     await check(tell, scene, heard.acknowledged)
 
 
-def _follow_advice(tell, scene, notices):
-    """What neither the store nor the session's file could take was saved on another disk."""
+async def _follow_advice(tell, scene, notices):
+    """Of each session that ended with entries that the store lacks. Returns the files that had to be opened."""
+    advice = "\n".join(notice.text for notice in notices)
+    for name in (opened := re.findall(r"playfilo --session (\S+)", advice)):
+        async with directed(**scene.options, session=name):
+            pass
     with open_store(load_config(scene.home), scene.store, create=True) as store:
-        for name in re.findall(r"playfilo import (\S+)", "\n".join(notice.text for notice in notices)):
+        for name in re.findall(r"playfilo import (\S+)", advice):
             list(import_files(store, find_files(Path(name)), lambda problem: tell("fault", problem)))
             tell("count", "rescued", 1)
+    return opened
 
 
 def _mount_small_disk(folder):

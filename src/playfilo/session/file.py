@@ -64,6 +64,13 @@ class SessionFile:
         else:
             self._warn(f"{problem}. When the store works again, run: playfilo import {shlex.quote(str(copy))}")
 
+    def ask_to_be_opened(self) -> None:
+        """When the session ends with lines that only the file has, and the next start will not know to look."""
+        self._warn(
+            "The end of this session is in its file, but not in the store. When the store works again, "
+            f"open it once: playfilo --session {shlex.quote(str(self.file))}"
+        )
+
     def complain(self, error: OSError) -> None:
         if not self._warned:
             self._warn(f"Cannot write {self.file}: {error.strerror}. It will be rebuilt from the store.")

@@ -136,8 +136,11 @@ class Session:
             if self._file:
                 self._file.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
                 self._file.add(b"", durable=self._outbox is not None)
-                if self._outbox and self._outbox.records and self._file.is_behind:
-                    self._file.rescue(self.info.header)
+                if self._outbox and self._outbox.records:
+                    if self._file.is_behind:
+                        self._file.rescue(self.info.header)
+                    elif not self._pending_link.is_symlink():  # A full disk had room for the lines, but not the link.
+                        self._file.ask_to_be_opened()
             if not (self.services.keeps_unused or self._outage or (self._file and self._file.begun)):
                 with suppress(StoreError):
                     dropping.delete_if_unused(self.services.store, self.info.id)
