@@ -84,6 +84,7 @@ def test_the_default_is_the_configured_model_or_follows_the_keys(configure):
     assert default_model(configure(**KEYS)).startswith("anthropic/")
     assert default_model(configure(GOOGLE_API_KEY="k", OPENAI_API_KEY=" ")).startswith("google/")
     assert default_model(configure("[providers.ollama.models.qwen3]")) == "ollama/qwen3"
+    assert connect("ollama", configure("[providers.ollama.models.qwen3]")).info.id == "qwen3"
     assert default_model(configure()) is None
 
 

@@ -54,7 +54,7 @@ def default_model(config: Config) -> str | None:
         unasked = (
             provider.uses_cloud_credentials and name not in configured and not stored_key(name, provider, "", config)
         )
-        model_id = provider.default_model or next(iter(provider.models), None)
+        model_id = _usual_model(provider)
         if model_id and not unasked and is_usable(name, provider, config):
             return f"{name}/{model_id}"
     return None
@@ -97,7 +97,11 @@ def _split(name: str, known: Mapping[str, Provider], base_url: str | None) -> tu
     raise UsageError(f"Cannot tell whose model {name!r} is. Write PROVIDER/ID; --list-models shows some.")
 
 
+def _usual_model(provider: Provider) -> str:
+    return provider.default_model or next(iter(provider.models), "")
+
+
 def _with_id(name: str, model_id: str, known: Mapping[str, Provider]) -> tuple[str, str]:
-    if not (model_id := model_id or known[name].default_model or ""):
+    if not (model_id := model_id or _usual_model(known[name])):
         raise UsageError(f"Name one of {name}'s models, as in {name}/ID. `playfilo --list-models {name}` shows them.")
     return name, model_id
