@@ -21,7 +21,9 @@ def _plan(path: Path, arguments: JsonObject, context: ToolContext) -> Change:
         before = ""
     after = _styled(before, content)
     lines = count(len(lines_of(after)), "line")
-    if before:
+    if before and before == after:
+        report = f"Nothing changed: {name} already holds exactly this text."
+    elif before:
         report = f"Replaced {name}: it had {count(len(lines_of(before)), 'line')}, and now has {lines}."
     else:
         report = f"{'Replaced' if exists else 'Created'} {name} ({lines})."
