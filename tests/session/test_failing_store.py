@@ -73,6 +73,21 @@ async def test_what_neither_store_nor_file_took_is_saved_elsewhere(home, tmp_pat
     assert file_matches_store(director.agent)
 
 
+async def test_a_rescued_session_that_the_store_never_had_keeps_its_node_ids(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    async with directed() as director:
+        with monkeypatch.context() as patch, write_lock(home):
+            patch.setattr(session_file, "append", no_space)
+            head, rescued = await director.prompt(), director.agent.session_id
+            await director.agent.new_session()
+        await director.prompt()
+    [copy] = shlex.split("".join(each.text.partition("playfilo import")[2] for each in director.seen(Notice)))
+    with open_store(load_config()) as store:
+        list(import_files(store, find_files(Path(copy)), pytest.fail))
+        assert sessions.get(store, rescued).head == head == store.value("SELECT from_node FROM action_log")
+        assert problems(store) == []
+
+
 @pytest.mark.parametrize("is_stored", [False, True])
 async def test_the_user_is_told_when_the_next_start_cannot_know_what_the_store_missed(home, monkeypatch, is_stored):
     with monkeypatch.context() as patch, ExitStack() as until_the_end:

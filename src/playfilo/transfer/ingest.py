@@ -42,7 +42,7 @@ class Ingested:
 def ingest(store: Store, source: Source, *, own: bool = False, ahead: TermsAhead | None = None) -> Ingested:
     """Adds the entries that the store lacks, and can be interrupted and run again.
 
-    With `own`, the source is this store's own session file, and its nodes get the ids that they first had.
+    The nodes of a file of ours get the ids that they first had. With `own`, it is this store's own, to append to.
     """
     catch_up(store)
     known = sessions.get(store, sql_text(source.header["id"]))
@@ -68,8 +68,8 @@ def open_reader(store: Store, source: Source, *, own: bool = False, live: bool =
         if not known:
             commit_id = current_commit(work_tree, os.environ)
             session = replace(session, author=author_at(store, work_tree), base_commit=commit_id)
-    ours = own or bool(known and known.origin == OURS)
-    return SessionReader(store, session, imported=not ours, live=live or ours)
+    is_catching_up = own or bool(known and known.origin == OURS)
+    return SessionReader(store, session, imported=not (own or session.origin == OURS), live=live or is_catching_up)
 
 
 class SessionReader:
