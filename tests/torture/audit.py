@@ -9,6 +9,7 @@ from playfilo.history.entries import HEAD_MARKER
 from playfilo.history.notes import JUMP_FIELD
 from playfilo.store import graph, sessions
 from playfilo.store.opening import open_store
+from playfilo.store.upkeep.problems import lost
 from tests.support.director import directed
 from tests.support.whole import problems
 from tests.torture.workers import run
@@ -24,7 +25,7 @@ async def check(tell, scene, acknowledged):
     async with directed(**scene.options):  # Any start commits what a failing store has missed.
         pass
     with open_store(load_config(scene.home), scene.store) as store:
-        for fault in (*_losses(tell, store, acknowledged), *problems(store, scene.home)):
+        for fault in (*_losses(tell, store, acknowledged), *_moves_from_nowhere(store), *problems(store, scene.home)):
             tell("fault", fault)
         scene.stop_snapshots()  # They would take most of the time.
         for session in sessions.recent(store, None):
@@ -36,11 +37,17 @@ async def check(tell, scene, acknowledged):
 def _losses(tell, store, acknowledged):
     for session_id, entries in acknowledged.items():
         stored = [digest(record.node.entry) for record in sessions.records(store, session_id)]
-        if lost := set(entries).difference(stored):
-            tell("count", "lost", len(lost))
-            yield f"session {session_id} has lost {len(lost)} of its {len(entries)} acknowledged entries"
+        if missing := set(entries).difference(stored):
+            tell("count", "lost", len(missing))
+            yield f"session {session_id} has lost {len(missing)} of its {len(entries)} acknowledged entries"
         elif sorted(entries, key=stored.index) != entries:
             yield f"session {session_id} has its entries out of order"
+
+
+def _moves_from_nowhere(store):
+    """`fsck` allows them, for a store that was pushed only some sessions. This one must have all."""
+    for (row,) in store.query(f"SELECT a.id FROM action_log a WHERE {lost('a.from_node')}"):
+        yield f"row {row} of the action log comes from a node that is missing"
 
 
 async def _go_on(store, scene, session):

@@ -59,6 +59,17 @@ async def test_a_pulled_session_continues_by_id_without_its_file_or_folder(
     assert problems() == problems(any_store_url) == []
 
 
+async def test_a_session_can_be_pushed_before_the_one_that_it_was_switched_from(server, project, tmp_path):
+    async with agent_on(server) as agent:
+        await agent.prompt("one")
+        left = agent.head
+        await agent.new_session()
+        await agent.prompt("two")
+    for names in ([agent.session_id], []):
+        run(push_command, remote := str(tmp_path / "playfilo.db"), *names)
+        assert problems(remote) == [] and sql(tmp_path, "SELECT from_node FROM action_log") == [(left,)]
+
+
 async def test_a_session_that_moved_on_both_sides_becomes_two_and_stays_two(server, project, tmp_path, any_store_url):
     other = tmp_path / "other"
     await say(server, "shared")

@@ -86,7 +86,9 @@ _LINKS: tuple[tuple[Kind, str, str], ...] = (
     (
         "action",
         "row {0} of the action log names a node that is missing",
-        f"SELECT a.id FROM action_log a WHERE {lost('a.from_node')} OR {lost('a.to_node')}",
+        # A move may come from a session that was not pushed. A node that this store has lost still has its place.
+        f"""SELECT a.id FROM action_log a WHERE {lost("a.to_node")}
+        OR {lost("a.from_node")} AND EXISTS (SELECT 1 FROM pf_nodes p WHERE p.id = a.from_node)""",
     ),
     (
         "index",
