@@ -14,6 +14,7 @@ from playfilo.store.fulltext import index
 from playfilo.store.opening import open_store
 from playfilo.store.upkeep import dropping
 from tests.support.graphs import stored, user, write_lock
+from tests.support.running import playfilo
 
 TEXTS = ["call parseHttpHeader here", "the http header is lost", "数据库 \ud800 header", "", "we were retrying"]
 QUERIES = ["header", "parse_http_header", '"http header"', "数据库", "why is the header lost?", "retry lost", "absent"]
@@ -76,3 +77,12 @@ async def test_upkeep_leaves_no_node_both_indexed_and_waiting(store, any_store_u
         dropping.drop(store, dropped.session_id)
         assert index.is_sound(store) and index.backlog_size(store) == 0
         assert [hit.node.id for hit in search(view_of(store, kept), "wombat")] == [kept.head]
+
+
+async def test_a_text_that_is_forgotten_while_its_node_waits_never_reaches_the_index(home):
+    async with open_agent() as agent:
+        say(agent, "a wombat knows hunter2isthepassword")
+        playfilo("forget", "--text", "--yes", stdin="hunter2isthepassword")
+    with open_store(load_config()) as store:
+        assert len(search(view_of(store, agent), "wombat")) == 1 and index.is_sound(store)
+    assert not any(b"hunter2" in file.read_bytes() for file in home.rglob("*") if file.is_file())
