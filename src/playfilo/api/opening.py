@@ -85,7 +85,7 @@ async def open_agent(
 
     Without `discover`, no instructions, skills, templates or installed extensions are loaded.
     With `timed_from`, a `time.monotonic()`, the limit on time counts from then and not from each prompt's start.
-    Without `keep_unused`, a session that is left with only a model or a thinking level is not kept, nor is its id.
+    Without `keep_unused`, a new session that is left with only a model or a thinking level is not kept, nor is its id.
     """
     if sum(map(bool, (session, continue_latest, from_node))) > 1:
         raise UsageError("Give only one of a session, a node to start from, and continuing the latest session.")

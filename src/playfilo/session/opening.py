@@ -43,12 +43,10 @@ def begin(services: SessionServices, file: Path | None = None, parent: SessionIn
         return Session(services, info, None, ExitStack())
     file, first_line = file or services.files_folder() / file_name(header), encode_lines([header])
     info = replace(info, file=str(file), file_size=len(first_line))
-    return Session(
-        services,
-        info,
-        SessionFile(services, file, 0, first_line, begun=False),
-        lock_session(services.config.home, services.store, info.id) or ExitStack(),
-    )
+    locks = lock_session(services.config.home, services.store, info.id) or ExitStack()
+    session = Session(services, info, SessionFile(services, file, 0, first_line, begun=False), locks)
+    session.goes_if_unused = not services.keeps_unused
+    return session
 
 
 def fork(

@@ -28,6 +28,7 @@ class SessionServices:
     """False with `--no-session`: nothing is left on disk."""
     warn: Callable[[str], None]
     keeps_unused: bool = True
+    """Of the sessions that the agent begins. One that it resumes always stays: someone has kept its id."""
 
     @property
     def redactor(self) -> Redactor:

@@ -39,6 +39,8 @@ class Session:
         """Behind the head only while the store is failing."""
         self.store_is_behind = False
         """Whether it may also lack what came before the outbox, and so must catch up from the file."""
+        self.goes_if_unused = False
+        """Whether closing deletes it, if it has only a model or a thinking level."""
         self._head_entry_id: str | None = None
         self._file = file
         self._locks = locks
@@ -134,20 +136,23 @@ class Session:
             self.flush()
             self.index_backlog(at_least=1)
             if self._file:
-                self._file.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
-                self._file.add(b"", durable=self._outbox is not None)
-                if self._outbox and self._outbox.records:
-                    if self._file.is_behind:
-                        self._file.rescue(self.info.header)
-                    elif not self._pending_link.is_symlink():  # A full disk had room for the lines, but not the link.
-                        self._file.ask_to_be_opened()
-            if not (self.services.keeps_unused or self._outage or (self._file and self._file.begun)):
+                self._close_file(self._file)
+            if self.goes_if_unused and not self._outage and not (self._file and self._file.begun):
                 with suppress(StoreError):
                     dropping.delete_if_unused(self.services.store, self.info.id)
 
     @property
     def _pending_link(self) -> Path:
         return pending_folder(self.services) / lock_name(self.info.id)
+
+    def _close_file(self, file: SessionFile) -> None:
+        file.begun |= self._outbox is not None  # The file is then the only copy, reply or not.
+        file.add(b"", durable=self._outbox is not None)
+        if self._outbox and self._outbox.records:
+            if file.is_behind:
+                file.rescue(self.info.header)
+            elif not self._pending_link.is_symlink():  # A full disk had room for the lines, but not the link.
+                file.ask_to_be_opened()
 
     def _commit_now(self, change: Change) -> bool:
         try:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from playfilo.store.base import Store
 from playfilo.store.graph import Place
+from playfilo.store.sessions import SETTING_KINDS
 
 _MEMBERS = "SELECT p.seq, p.id, n.parent_id, p.kind, n.timestamp FROM pf_nodes p JOIN nodes n ON n.id = p.id"
 
@@ -45,9 +46,11 @@ def own_snapshots(store: Store, node_ids: Sequence[str]) -> dict[str, str | None
 
 
 def loose_roots(store: Store, limit: int) -> list[Place]:
-    """The roots that no session made, newest first."""
-    sql = """SELECT seq, id, line, depth, kind FROM pf_nodes p WHERE depth = 0
+    """The roots that no session made, newest first. What an unused session has left behind is not among them."""
+    sql = f"""SELECT seq, id, line, depth, kind FROM pf_nodes p WHERE depth = 0
         AND NOT EXISTS (SELECT 1 FROM pf_entries e WHERE e.node = p.seq AND e.copied = 0)
+        AND (EXISTS (SELECT 1 FROM pf_nodes q WHERE q.line = p.line AND q.kind NOT IN {SETTING_KINDS})
+            OR EXISTS (SELECT 1 FROM pf_lines l WHERE l.parent_line = p.line))
         ORDER BY seq DESC LIMIT ?"""
     return list(map(Place._make, store.query(sql, limit)))
 

@@ -16,13 +16,16 @@ from playfilo.store.graph import NODE_COLUMNS
 OURS = "playfilo"
 """The origin of a session that we began, and whose file we therefore append to."""
 
+SETTING_KINDS = "('model_change', 'thinking_level_change')"
+"""For SQL. A session that has no other nodes is unused."""
+
 _SESSIONS = """SELECT id, project, continues, head, updated, file_size, details,
     work_tree, branch, file_writer, author, base_commit FROM pf_sessions LEFT JOIN pf_session_places ON session = id"""
 # The previous release refuses any other, and may still have the store open.
 _DETAILS = ("header", "origin", "file", "start", "name", "title")
 _KEY = "(SELECT seq FROM pf_sessions WHERE id = ?)"
-_IS_USED = """EXISTS (SELECT 1 FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node
-    WHERE e.session = pf_sessions.seq AND p.kind NOT IN ('model_change', 'thinking_level_change'))"""
+_IS_USED = f"""EXISTS (SELECT 1 FROM pf_entries e JOIN pf_nodes p ON p.seq = e.node
+    WHERE e.session = pf_sessions.seq AND p.kind NOT IN {SETTING_KINDS})"""
 _PAGE = 500
 _FEW = 8
 
