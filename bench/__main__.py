@@ -15,13 +15,14 @@ _SCALES = {
     "B": ((2**20, "MB"), (2**10, "KB"), (1, "B")),
     "tokens": ((1e6, "M tokens"), (1e3, "k tokens")),
     "$": ((1, "USD"),),
-    "": ((1, ""),),
 }
 
 
 def amount(value: float, unit: str) -> str:
+    if not unit:
+        return f"{value:,.0f}"
     scale, name = next((step for step in _SCALES[unit] if value >= step[0]), _SCALES[unit][-1])
-    return f"{value / scale:.3g} {name}".rstrip()
+    return f"{value / scale:.3g} {name}"
 
 
 def line(row: Row) -> str:
