@@ -12,7 +12,7 @@ from playfilo.llm.scripted import ScriptedModel
 from tests.support.fake_server import Hold, Reply, call
 from tests.support.fuzzing import fuzzed_command
 from tests.support.rpc import among, connected
-from tests.support.running import agent_on
+from tests.support.running import agent_on, configure
 
 
 def scripted(**options):
@@ -72,7 +72,9 @@ async def test_the_end_of_input_stops_a_run_and_answers_what_is_open(project, se
     assert [(r["id"], r["data"]["cancelled"]) for r in among(records, "response")] == [(shell, True)]
 
 
-async def test_a_vanished_reader_stops_the_run(project, server):
+async def test_a_vanished_reader_stops_the_run(project, server, home):
+    # The client shares this process, so a git that is just starting would hold its end of the pipe open.
+    configure(home, "[snapshots]\nenabled = false\n")
     server.script(hold := Hold())
     async with connected(partial(agent_on, server)) as client:
         await client.data("prompt", message="Go")
