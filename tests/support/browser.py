@@ -42,5 +42,8 @@ def serving(*arguments, cwd=None, env=None):
             yield address
         finally:
             web.send_signal(signal.SIGINT)
-            errors = web.communicate()[1]
+            try:
+                errors = web.communicate(timeout=60)[1]
+            finally:
+                web.kill()
         assert web.returncode == 130 and "Traceback" not in errors, errors

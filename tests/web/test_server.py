@@ -83,3 +83,13 @@ def test_a_taken_port_or_an_unknown_node_is_a_clear_error(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another --port" in playfilo("web", "--port", taken.getsockname()[1], code=1).stderr
     assert "was not found" in playfilo("web", "nowhere", code=1).stderr
+
+
+def test_ctrl_c_stops_it_while_a_browser_holds_a_connection(demo):
+    with socket.socket() as stalled, serving(cwd=demo.project, env=demo.environ) as printed:
+        address = urlsplit(printed)
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.connect((address.hostname, address.port))
+        stalled.sendall(f"GET {address.path} HTTP/1.1\r\nHost: {address.netloc}\r\n\r\n".encode() * 200)
+        # The server takes its connections in turn, so by now it has more for the first than the system will hold.
+        assert [fetch(address, address.path)[0] for _ in range(200)] == [200] * 200

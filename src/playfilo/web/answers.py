@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from playfilo.config import Config
-from playfilo.errors import UsageError
+from playfilo.errors import PlayfiloError, UsageError
 from playfilo.history.describe import speaker
 from playfilo.history.jsontext import JsonObject
 from playfilo.history.nodes import Node, short
@@ -46,6 +46,7 @@ class Answers:
     folder: Path
     store: Store
     _lock: threading.Lock = field(default_factory=threading.Lock)
+    _closed: bool = False
 
     def to(self, question: str, query: Query) -> Any:
         """Safe to call from any thread."""
@@ -65,7 +66,14 @@ class Answers:
         if question not in questions:
             raise UsageError("There is no such route.")
         with self._lock:
+            if self._closed:
+                raise PlayfiloError("The server is stopping.")
             return questions[question](query)
+
+    def close(self) -> None:
+        """Waits for the answer under way and gives no more, so that the store is not closed under another thread."""
+        with self._lock:
+            self._closed = True
 
     def _pulse(self, _: Query) -> str:
         """Changes whenever the page should ask again."""

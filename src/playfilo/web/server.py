@@ -1,9 +1,11 @@
 """Serving the page on loopback, to those who know its address."""
 
+import logging
 import os
 import secrets
 import socket
 from collections.abc import Callable
+from contextlib import closing
 
 import uvicorn
 from starlette.applications import Starlette
@@ -30,14 +32,23 @@ def serve(answers: Answers, port: int, on_ready: Callable[[str], None]) -> None:
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise PlayfiloError(f"Cannot listen on port {port}: {reason}. Choose another --port, or none.") from None
-    with listener:
+    with listener, closing(answers):
         # asyncio sets this only on sockets that it made. Without it each answer waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
-        # No access log: the token is in every path.
-        config = uvicorn.Config(_app(answers, token), log_level="error", access_log=False, lifespan="off", ws="none")
+        server = _server(_app(answers, token))
         on_ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/")
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def _server(app: Starlette) -> uvicorn.Server:
+    # No access log: the token is in every path. With no time limit, a tab's open connection could outlast Ctrl+C.
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_level="error", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=1)
+    )
+    # The page only reads, so a request that is cut off then is nothing to report.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    return server
 
 
 def _app(answers: Answers, token: str) -> Starlette:
