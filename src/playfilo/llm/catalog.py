@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from playfilo.history.messages import Cost, Usage
@@ -36,7 +37,7 @@ def look_up(
 ) -> ModelOptions:
     """The options with their gaps filled. Some models cost more once a prompt is long."""
     listed = _listing(provider)
-    if not listed or not (entry := listed.find_model(model)):
+    if not listed or not (entry := _entry(provider, model)):
         return options
     window = entry.context_window or (
         _GEMINI_WINDOW if re.fullmatch(r"gemini-[\d.]+-pro(-preview)?", entry.id) else None
@@ -74,6 +75,12 @@ def cost(usage: Usage, prices: Prices) -> Cost:
         price = getattr(prices, kind)
         parts[kind] = getattr(usage, kind) * (prices.input if price is None else price) / 1_000_000
     return Cost(sum(parts.values()), **parts)
+
+
+@cache  # The catalog tries each of its entries in turn, and a list of models asks about all of them twice.
+def _entry(provider: str, model: str) -> "types.ModelInfo | None":
+    listed = _listing(provider)
+    return listed.find_model(model) if listed else None
 
 
 def _listing(provider: str) -> "types.Provider | None":
