@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
@@ -32,7 +33,7 @@ def chromium():
 
 
 @contextmanager
-def serving(*arguments, cwd=None, env=None):
+def serving(*arguments, cwd=None, env=None, impatient=False):
     """Gives the printed address. The server must stop on Ctrl+C, and never have printed a traceback."""
     command = [*COMMAND, "web", *map(str, arguments)]
     with start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=cwd, env=env) as web:
@@ -42,6 +43,9 @@ def serving(*arguments, cwd=None, env=None):
             yield address
         finally:
             web.send_signal(signal.SIGINT)
+            if impatient:
+                time.sleep(0.1)  # Two signals at once would arrive as one.
+                web.send_signal(signal.SIGINT)
             try:
                 errors = web.communicate(timeout=60)[1]
             finally:

@@ -85,8 +85,9 @@ def test_a_taken_port_or_an_unknown_node_is_a_clear_error(project):
     assert "was not found" in playfilo("web", "nowhere", code=1).stderr
 
 
-def test_ctrl_c_stops_it_while_a_browser_holds_a_connection(demo):
-    with socket.socket() as stalled, serving(cwd=demo.project, env=demo.environ) as printed:
+@pytest.mark.parametrize("impatient", [False, True])
+def test_ctrl_c_stops_it_while_a_browser_holds_a_connection(demo, impatient):
+    with socket.socket() as stalled, serving(cwd=demo.project, env=demo.environ, impatient=impatient) as printed:
         address = urlsplit(printed)
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stalled.connect((address.hostname, address.port))

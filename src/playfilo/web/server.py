@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import Callable
 from contextlib import closing
+from types import FrameType
 
 import uvicorn
 from starlette.applications import Starlette
@@ -36,19 +37,23 @@ def serve(answers: Answers, port: int, on_ready: Callable[[str], None]) -> None:
         # asyncio sets this only on sockets that it made. Without it each answer waits 40 ms for an acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
-        server = _server(_app(answers, token))
+        server = _Server(_app(answers, token))
         on_ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/")
         server.run([listener])
 
 
-def _server(app: Starlette) -> uvicorn.Server:
-    # No access log: the token is in every path. With no time limit, a tab's open connection could outlast Ctrl+C.
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_level="error", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=1)
-    )
-    # The page only reads, so a request that is cut off then is nothing to report.
-    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
-    return server
+class _Server(uvicorn.Server):
+    """Stops in about a second, though a tab holds a connection open. The page only reads, so nothing is lost."""
+
+    def __init__(self, app: Starlette) -> None:
+        # No access log: the token is in every path.
+        super().__init__(uvicorn.Config(app, log_level="error", access_log=False, lifespan="off", ws="none"))
+        self.config.timeout_graceful_shutdown = 1
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if not self.should_exit:  # A second Ctrl+C would skip cancelling stalled requests, and then hang on them.
+            logging.getLogger("uvicorn.error").disabled = True  # It would print a traceback for each.
+            super().handle_exit(sig, frame)
 
 
 def _app(answers: Answers, token: str) -> Starlette:
