@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from bench.harness import median_seconds
+from bench.harness import in_turns
 
 PLAYFILO = Path(sys.executable).with_name("playfilo")
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
@@ -23,9 +25,12 @@ def run(*command: object, cwd: Path | None = None, **environ: str) -> str:
     return done.stdout
 
 
-def process_seconds(*command: object, cwd: Path | None = None, **environ: str) -> float:
-    run(*command, cwd=cwd, **environ)  # Once for the caches.
-    return median_seconds(lambda: run(*command, cwd=cwd, **environ), repeat=5)
+def process_seconds(*commands: Sequence[object], cwd: Path | None = None, **environ: str) -> list[float]:
+    """The median seconds of each, in turns."""
+    works = [partial(run, *command, cwd=cwd, **environ) for command in commands]
+    for work in works:
+        work()  # Once for the caches.
+    return in_turns(*works, repeat=7)
 
 
 def peak_bytes(*arguments: object, **environ: str) -> int:

@@ -45,7 +45,7 @@ def rows(scratch: Path) -> Iterator[Row]:
             assert search(view, word, scope="all")
             ours = median_seconds(partial(search, view, word, scope="all"))
             yield Row(
-                f"Search for a word in {found:,} of {NODES:,} nodes", ours, process_seconds(*grep), "`rg`", target
+                f"Search for a word in {found:,} of {NODES:,} nodes", ours, process_seconds(grep)[0], "`rg`", target
             )
 
 

@@ -32,15 +32,14 @@ def rows(scratch: Path) -> Iterator[Row]:
         (agent / "settings.json").write_text(json.dumps({"enableInstallTelemetry": False, "cacheWarming": "off"}))
         run(tau, *turn[:4], "--base-url", url, "--api-key-env", "FAKE_KEY", "setup")
 
-        ours = process_seconds(PLAYFILO, "-p", "hello", *server.args(), cwd=project)
+        hello = (PLAYFILO, "-p", "hello")
+        ours, by_tau, by_pi = process_seconds((*hello, *server.args()), (tau, *turn), (pi, *turn), cwd=project)
         work = "`playfilo -p`, one turn over Chat Completions"
-        yield Row(work, ours, process_seconds(tau, *turn, cwd=project), "tau", target=1)
-        yield Row(work, ours, process_seconds(pi, *turn, cwd=project), "Pi 1.10")
+        yield Row(work, ours, by_tau, "tau", target=1)
+        yield Row(work, ours, by_pi, "Pi 1.10")
         for protocol, (title, module) in PROVIDER_MODULES.items():
-            turn_seconds = process_seconds(
-                PLAYFILO, "-p", "hello", *server.args(protocol), cwd=project, **server.environ
-            )
-            bare = process_seconds(sys.executable, "-c", f"import pydantic_ai.models.{module}")
-            yield Row(f"`playfilo -p`, one turn over {title}", turn_seconds, bare, "its provider's import", target=1.25)
-    reading = process_seconds(PLAYFILO, "life", cwd=project)
-    yield Row("`playfilo life`, whole process", reading, process_seconds(pi, "--version"), "`pi --version`", target=0.5)
+            importing = (sys.executable, "-c", f"import pydantic_ai.models.{module}")
+            ours, bare = process_seconds((*hello, *server.args(protocol)), importing, cwd=project, **server.environ)
+            yield Row(f"`playfilo -p`, one turn over {title}", ours, bare, "its provider's import", target=1.25)
+    reading, version = process_seconds((PLAYFILO, "life"), (pi, "--version"), cwd=project)
+    yield Row("`playfilo life`, whole process", reading, version, "`pi --version`", target=0.5)
