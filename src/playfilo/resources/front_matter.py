@@ -15,7 +15,7 @@ _LOOSE_ENTRY = re.compile(
 _PROSE = ("description", "argumenthint", "whentouse")
 _MEANT_AS_YAML = re.compile(r"""\s*(["']|[|>][-+\d]*[ \t]*$|!!\w+\s|&\w+\s|\*\w+$)""", re.MULTILINE)
 _COMMENT = re.compile(r"[ \t]#.*")
-# In prose, `issue #12` and `the # of lines` are text. A comment starts its line, or follows two spaces.
+# In prose, `colour #fa0` and `the # of lines` are text. A comment starts its line, or follows two spaces.
 _COMMENT_IN_PROSE = re.compile(r"(^[ \t]*|  )#( .*)?$", re.MULTILINE)
 # Taking one of these for text would give an agent tools that its author meant to withhold.
 _INDENTED_FIELD = re.compile(r"\n[ \t]+(tools|disallowed.?tools|disable.?model.?invocation)[ \t]*:", re.IGNORECASE)
